@@ -1,0 +1,44 @@
+"""Writing outputs so that no failure leaves half a file, or harms an earlier one."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lookdown.errors import LookdownError
+
+
+def check_output(path: Path, *, overwrite: bool, inputs: Iterable[str | Path] = (), folder: bool = False) -> None:
+    """Refuse, before any long work, an output that is an input, is in the way, or cannot be written."""
+    if path.exists():
+        if any(Path(source).exists() and path.samefile(source) for source in inputs):
+            raise LookdownError(f"{path} is also an input. Choose another --out.")
+        if path.is_dir() != folder:
+            found, needed = ("file", "folder") if folder else ("folder", "file")
+            raise LookdownError(f"{path} is a {found}, but the output is a {needed}. Choose another --out.")
+        if not overwrite and (not folder or any(path.iterdir())):
+            raise LookdownError(f"{path} already exists. Choose another --out, or pass --overwrite to replace it.")
+    nearest = next(parent for parent in (path.absolute() / "x").parents[0 if folder else 1 :] if parent.exists())
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise LookdownError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from error
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch name with the same suffix, which becomes `path` only if the block ends without an error."""
+    scratch = path.with_name(f".partial-{secrets.token_hex(4)}{path.suffix}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    except OSError as error:
+        raise LookdownError(f"Cannot write {path}: {error.strerror or error}. Check the disk's space.") from error
+    finally:
+        if scratch.exists():
+            scratch.unlink()

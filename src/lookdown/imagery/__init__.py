@@ -1,0 +1,1 @@
+"""Rasters, their radiometry and their place on the map."""

@@ -1,0 +1,1 @@
+"""Ways of adding classes to a trained model."""

@@ -1,0 +1,93 @@
+"""What a model file says about itself: enough to rebuild the network and to prepare its input."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class BackboneSpec:
+    """A timm network used as a feature extractor."""
+
+    name: str
+    mean: tuple[float, ...]
+    """Per band, subtracted from 8-bit pixels."""
+    std: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class PyramidSpec:
+    """A feature pyramid. `light` is the default's; the others are the FPNs of GFL and of Oriented RepPoints."""
+
+    kind: Literal["light", "gfl", "reppoints"] = "light"
+    width: int = 64
+    strides: tuple[int, ...] = (8, 16, 32)
+
+
+@dataclass(frozen=True)
+class SparsePointSpec:
+    """The default oriented head, which samples and refines at candidate sites only."""
+
+    kind: Literal["sparse-points"] = "sparse-points"
+    hidden: int = 256
+
+
+HeadSpec = SparsePointSpec
+
+
+@dataclass(frozen=True)
+class BranchSpec:
+    """One head and the classes that it owns."""
+
+    classes: tuple[str, ...]
+    head: HeadSpec
+    pyramid: int = 0
+    """Index into the model's pyramids, which branches may share."""
+    threshold: float = 0.3
+    """The default score threshold of its classes."""
+    longest: float = 256.0
+    """The longest side among its training objects, in model pixels."""
+    recipe: dict[str, str | int | float | bool] = field(default_factory=dict)
+    """How it was trained, for people to read."""
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """A whole model. A class's label is its index in `classes`."""
+
+    backbone: BackboneSpec
+    pyramids: tuple[PyramidSpec, ...]
+    branches: tuple[BranchSpec, ...]
+    scale: float = 1.0
+    """Model pixels per training-image pixel."""
+    resolution: float | None = None
+    """Metres per training-image pixel, if known. A model pixel covers `resolution / scale` metres."""
+    band_names: tuple[str, ...] = ("red", "green", "blue")
+    """What each input band held in training."""
+    radiometry: Literal["stretch"] = "stretch"
+    """How pixels become 8-bit: 8-bit data as it is, anything else by one stretch per scene."""
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(name for branch in self.branches for name in branch.classes)
+
+    @property
+    def bands(self) -> int:
+        return len(self.band_names)
+
+    @property
+    def thresholds(self) -> tuple[float, ...]:
+        """The default score threshold of each class."""
+        return tuple(branch.threshold for branch in self.branches for _ in branch.classes)
+
+    @property
+    def stride(self) -> int:
+        """The network's input sides must be multiples of this; windows shifted by it see the same sites."""
+        return max(32, *(max(pyramid.strides) for pyramid in self.pyramids))
+
+    @property
+    def longest(self) -> float:
+        return max(branch.longest for branch in self.branches)
+
+    @property
+    def oriented(self) -> bool:
+        return any(branch.head.kind.endswith("points") for branch in self.branches)

@@ -1,0 +1,1 @@
+"""A drawn scene with labels, for the demo."""

@@ -1,0 +1,1 @@
+"""Crops, presets and the one training loop."""
