@@ -21,17 +21,19 @@ class PyramidSpec:
     kind: Literal["light", "gfl", "reppoints"] = "light"
     width: int = 64
     strides: tuple[int, ...] = (8, 16, 32)
+    adapters: int = 0
+    """Residual blocks on the backbone's coarse maps, which make up for a backbone that was not trained for it."""
 
 
 @dataclass(frozen=True)
-class SparsePointSpec:
-    """The default oriented head, which samples and refines at candidate sites only."""
+class HeadSpec:
+    """A head. `sparse-points`, the default, samples and refines at candidate sites only."""
 
     kind: Literal["sparse-points"] = "sparse-points"
-    hidden: int = 256
-
-
-HeadSpec = SparsePointSpec
+    width: int = 256
+    """Hidden channels: of the refinement in the sparse head, of the towers in the others."""
+    depth: int = 2
+    """Refinements in the sparse head; convolutions per tower in the others."""
 
 
 @dataclass(frozen=True)

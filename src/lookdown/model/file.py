@@ -1,0 +1,85 @@
+"""The model file: safetensors weights, with the description as JSON in the header. Loading runs no code."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from lookdown.errors import LookdownError
+from lookdown.files import atomic
+from lookdown.model.spec import ModelSpec
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A trained detector: its description and its weights."""
+
+    spec: ModelSpec
+    weights: dict[str, NDArray[Any]] = field(repr=False)
+    path: Path | None = None
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.spec.classes
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the description and the weights, the same wherever the model is stored."""
+        state = hashlib.sha256(msgspec.json.encode(self.spec))
+        for name in sorted(self.weights):
+            state.update(name.encode())
+            state.update(self.weights[name].tobytes())
+        return state.hexdigest()
+
+
+@dataclass(frozen=True)
+class _Version:
+    version: int
+
+
+@dataclass(frozen=True)
+class _Header(_Version):
+    model: ModelSpec
+
+
+def save_model(model: Model, path: str | Path) -> Model:
+    """Write the model atomically, and return it with its new path."""
+    header = msgspec.json.encode(_Header(FORMAT_VERSION, model.spec)).decode()
+    with atomic(Path(path)) as scratch:
+        scratch.write_bytes(safetensors.numpy.save(model.weights, {"lookdown": header}))
+    return Model(model.spec, model.weights, Path(path))
+
+
+def load_model(path: str | Path) -> Model:
+    """Read a model file that `train` or `extend` wrote."""
+    path = Path(path)
+    remedy = "Give a .safetensors file that `lookdown train` or `lookdown extend` wrote."
+    if not path.is_file():
+        raise LookdownError(f"{path}: {'this is a folder' if path.is_dir() else 'no such file'}. {remedy}")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            header = (file.metadata() or {}).get("lookdown")
+            if header is None:
+                raise LookdownError(f"{path} holds weights, but is not a lookdown model. {remedy}")
+            version = msgspec.json.decode(header, type=_Version).version
+            if version > FORMAT_VERSION:
+                raise LookdownError(
+                    f"{path} has model format {version}, and this lookdown reads up to {FORMAT_VERSION}. "
+                    "Upgrade lookdown."
+                )
+            spec = msgspec.json.decode(header, type=_Header).model
+            return Model(spec, {name: file.get_tensor(name) for name in file.keys()}, path)  # noqa: SIM118
+    except (safetensors.SafetensorError, msgspec.DecodeError, OSError, TypeError) as error:
+        raise LookdownError(f"{path} is not a model, or is damaged or cut short ({error}). {remedy}") from error
+
+
+def as_model(model: str | Path | Model) -> Model:
+    return model if isinstance(model, Model) else load_model(model)

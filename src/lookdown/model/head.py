@@ -1,0 +1,32 @@
+"""What every head offers."""
+
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+from lookdown.model.losses import Losses
+from lookdown.model.targets import Targets
+
+
+class Found(NamedTuple):
+    """Detections before suppression: one row for each site and class that passed the threshold."""
+
+    image: Tensor
+    boxes: Tensor
+    """(N, 5): cx, cy, w, h, angle, in input pixels."""
+    scores: Tensor
+    labels: Tensor
+
+
+class Head(nn.Module):
+    """Turns pyramid levels, finest first, into detections or into losses."""
+
+    class_layers: tuple[str, ...]
+    """The modules whose weights have one row a class, so that classes can be carried over by name."""
+
+    def predict(self, levels: list[Tensor], threshold: Tensor) -> Found:
+        raise NotImplementedError
+
+    def loss(self, levels: list[Tensor], targets: Targets, recipe: Losses) -> dict[str, Tensor]:
+        """Named, weighted terms to be summed. Finite, and attached to the graph, also without any object."""
+        raise NotImplementedError

@@ -1,0 +1,43 @@
+"""The weights of the detection losses, and the class loss that the heads share."""
+
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+PRIOR_BIAS = -4.595
+"""The logit of 0.01, at which class scores start."""
+
+
+@dataclass(frozen=True)
+class Losses:
+    """Loss and matching weights. λ and μ are the symbols of the Saliency-Guided RepPoints paper."""
+
+    classes: float = 1.0
+    refine: float = 2.0
+    """λ1: hull GIoU of the refined points."""
+    init: float = 1.0
+    """Hull GIoU of the initial points."""
+    guidance: float = 0.05
+    """λ3: Chamfer distance from the initial points to the saliency peaks."""
+    corners: float = 1.0
+    """Distance from each outer point to the box corner that lies furthest in its direction."""
+    matches: int = 6
+    """Sites that DDA gives each object; the paper has one."""
+    candidates: int = 12
+    """Nearby sites among which they are chosen."""
+    class_cost: float = 2.0
+    """μ1."""
+    overlap_cost: float = 2.0
+    """μ2."""
+    centre_cost: float = 5.0
+    """μ3."""
+    repulsion_cost: float = 2.0
+    """μ4."""
+    soft: float = 0.0
+    vfl: float = 0.0
+
+
+def quality_focal(logits: Tensor, quality: Tensor) -> Tensor:
+    """Elementwise quality focal loss: cross-entropy against a soft target, times the squared miss."""
+    entropy = nn.functional.binary_cross_entropy_with_logits(logits, quality, reduction="none")
+    return entropy * (quality - logits.sigmoid()).square()

@@ -1,0 +1,69 @@
+"""The whole network: one backbone, and a pyramid and head for each branch."""
+
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+
+from lookdown.errors import LookdownError
+from lookdown.model.backbone import Backbone
+from lookdown.model.file import Model
+from lookdown.model.head import Found, Head
+from lookdown.model.points.sparse import SparsePointHead
+from lookdown.model.pyramid import LightPyramid
+from lookdown.model.spec import BranchSpec, ModelSpec, PyramidSpec
+
+
+def _build_pyramid(spec: PyramidSpec, channels: dict[int, int]) -> nn.Module:
+    return LightPyramid(spec, channels)
+
+
+def _build_head(branch: BranchSpec, pyramid: PyramidSpec) -> Head:
+    return SparsePointHead(branch.head, pyramid.width, pyramid.strides, len(branch.classes))
+
+
+class Network(nn.Module):
+    """Built with random weights; `from_model` fills them in."""
+
+    def __init__(self, spec: ModelSpec) -> None:
+        super().__init__()
+        self.spec = spec
+        self.backbone = Backbone(spec.backbone)
+        self.pyramids = nn.ModuleList(_build_pyramid(pyramid, self.backbone.channels) for pyramid in spec.pyramids)
+        self.heads = nn.ModuleList(_build_head(branch, spec.pyramids[branch.pyramid]) for branch in spec.branches)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    @classmethod
+    def from_model(cls, model: Model) -> "Network":
+        """The model's network on the CPU, in evaluation mode."""
+        network = cls(model.spec)
+        try:
+            network.load_state_dict({name: torch.tensor(array) for name, array in model.weights.items()})
+        except RuntimeError as error:
+            raise LookdownError(
+                f"{model.path or 'The model'} is damaged: its weights do not fit the network that it describes. "
+                "Copy the file again, or train it anew."
+            ) from error
+        return network.eval()
+
+    def to_model(self) -> Model:
+        """A copy of the present weights."""
+        return Model(self.spec, {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()})
+
+    def head(self, branch: int) -> Head:
+        return cast(Head, self.heads[branch])
+
+    def levels(self, maps: dict[int, Tensor], branch: int) -> list[Tensor]:
+        """What a branch's head reads, from the backbone's maps."""
+        return cast(list[Tensor], self.pyramids[self.spec.branches[branch].pyramid](maps))
+
+    def forward(self, pixels: Tensor, threshold: Tensor) -> Found:
+        """Detections above a scalar threshold in (B, H, W, bands) uint8 pixels; H and W are multiples of the stride."""
+        maps = self.backbone(pixels)
+        pyramids = [pyramid(maps) for pyramid in self.pyramids]
+        parts, first_label = [], 0
+        for index, branch in enumerate(self.spec.branches):
+            found = self.head(index).predict(pyramids[branch.pyramid], threshold)
+            parts.append(found._replace(labels=found.labels + first_label))
+            first_label += len(branch.classes)
+        return Found(*(torch.cat(column) for column in zip(*parts, strict=True)))

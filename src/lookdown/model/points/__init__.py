@@ -1,0 +1,1 @@
+"""The oriented heads, which describe an object by nine points."""

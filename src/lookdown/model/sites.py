@@ -1,0 +1,67 @@
+"""The cells of all pyramid levels as one table, and bilinear sampling from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+
+def flatten(maps: Sequence[Tensor]) -> Tensor:
+    """Levels of (B, C, H, W) to (B * S, C). Rows run by image, then level, then y, then x."""
+    return torch.cat([level.permute(0, 2, 3, 1).flatten(1, 2) for level in maps], 1).flatten(0, 1)
+
+
+@dataclass(frozen=True)
+class Sites:
+    """Some rows of a flattened pyramid, with where they lie. Every field has one entry a site."""
+
+    rows: Tensor
+    image: Tensor
+    first: Tensor
+    """The row of the top-left cell of the site's level, in its image."""
+    cell: Tensor
+    """(N, 2): x and y in cells."""
+    size: Tensor
+    """(N, 2): the level's width and height in cells."""
+    stride: Tensor
+
+    @classmethod
+    def at(cls, rows: Tensor, maps: Sequence[Tensor], strides: Sequence[int]) -> "Sites":
+        # Sizes come from tensors, so that an exported graph takes windows of any shape.
+        sizes = torch.stack([torch._shape_as_tensor(level)[2:] for level in maps]).to(rows.device)
+        sizes = torch.stack([sizes[:, 1], sizes[:, 0]], 1)
+        counts = sizes[:, 0] * sizes[:, 1]
+        ends = counts.cumsum(0)
+        image = torch.div(rows, ends[-1], rounding_mode="trunc")
+        within = rows - image * ends[-1]
+        level = (within[:, None] >= ends).long().sum(1)
+        index, size = within - (ends - counts)[level], sizes[level]
+        y = torch.div(index, size[:, 0], rounding_mode="trunc")
+        cell = torch.stack([index - y * size[:, 0], y], 1)
+        stride = torch.tensor(strides, dtype=torch.float32, device=rows.device)[level]
+        return cls(rows, image, rows - index, cell, size, stride)
+
+    @property
+    def centre(self) -> Tensor:
+        """(N, 2) in pixels. As in both papers there is no half-cell offset: strided convolutions centre there."""
+        return self.cell * self.stride[:, None]
+
+    def taps(self, offsets: Tensor) -> tuple[Tensor, Tensor]:
+        """Rows and weights, both (N, K, 4), that interpolate at (N, K, 2) pixel offsets. Outside the map is zero."""
+        shift = offsets / self.stride[:, None, None]
+        low = shift.detach().floor()
+        part = (shift - low)[:, :, None]
+        step = torch.tensor([[0, 0], [1, 0], [0, 1], [1, 1]], device=offsets.device)
+        cells = (self.cell[:, None] + low.long())[:, :, None] + step
+        size = self.size[:, None, None]
+        inside = (cells >= 0) & (cells < size)
+        weights = (step * part + (1 - step) * (1 - part)) * inside
+        cells = cells * inside
+        rows = self.first[:, None, None] + cells[..., 1] * size[..., 0] + cells[..., 0]
+        return rows, weights[..., 0] * weights[..., 1]
+
+    def sample(self, table: Tensor, offsets: Tensor) -> Tensor:
+        """(N, K, C) features of `flatten`'s table at (N, K, 2) pixel offsets from the sites, differentiable in both."""
+        rows, weights = self.taps(offsets)
+        return (torch.nn.functional.embedding(rows, table) * weights[..., None].to(table.dtype)).sum(2)

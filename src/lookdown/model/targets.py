@@ -1,0 +1,26 @@
+"""What the heads learn from: one batch's objects. They stay on the host, where assignment runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lookdown.geometry import Boxes
+
+
+@dataclass(frozen=True)
+class Targets:
+    boxes: Boxes
+    """In the pixels of their crops. Labels index the classes of the branch that learns."""
+    image: NDArray[np.int64]
+    """(G,): each box's crop."""
+    peaks: NDArray[np.float32]
+    """(G, K, 2): saliency peaks in pixels, NaN where an object has fewer than K."""
+    ignore: NDArray[np.bool_]
+    """(B, H, W): pixels that may not serve as background: nodata, unlabelled ground, cut and difficult objects."""
+
+    def known(self, strides: Sequence[int]) -> NDArray[np.bool_]:
+        """(B * S,): the sites that are not ignored, in the row order of `sites.flatten`."""
+        levels = [~self.ignore[:, ::stride, ::stride].reshape(len(self.ignore), -1) for stride in strides]
+        return np.concatenate(levels, axis=1).ravel()
