@@ -1,0 +1,23 @@
+"""The array types of this package, and the check that its arguments pass."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from lookdown.errors import LookdownError
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+def shaped(name: str, values: ArrayLike, *shape: int | None, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """`values` as a contiguous array of that shape, in which None stands for any length. `[]` fits as zero rows."""
+    array = np.ascontiguousarray(values, dtype)
+    if array.shape == (0,):
+        array = array.reshape(0, *(1 if length is None else length for length in shape[1:]))
+    if array.ndim != len(shape) or any(want not in (None, got) for want, got in zip(shape, array.shape, strict=True)):
+        wanted = ", ".join("any" if length is None else str(length) for length in shape)
+        raise LookdownError(f"`{name}` must have the shape ({wanted}), but has {array.shape}.")
+    return array
