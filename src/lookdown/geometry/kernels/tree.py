@@ -23,8 +23,8 @@ def build_tree(bounds: Floats) -> tuple[Indices, Floats, int]:
     `nodes[n, :, k]` holds the bounds of child k of node n. Node 0 is the root. In a leaf, child k is the box at place
     (n - first leaf) * FAN + k; above the leaves it is node n * FAN + k + 1. Missing children are NaN.
     """
-    order = np.argsort(bounds[:, 0] + bounds[:, 2])
-    y = (bounds[:, 1] + bounds[:, 3])[order]
+    order = np.argsort(bounds[:, 0])
+    y = bounds[order, 1]
     strip = FAN ** max(2, round(math.log(FAN * len(bounds) + 1, FAN) / 2))  # a whole subtree
     for start in range(0, len(bounds), strip):
         part = slice(start, start + strip)
