@@ -1,0 +1,190 @@
+"""Whatever GDAL opens, read window by window."""
+
+import os
+import threading
+import warnings
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import numpy as np
+import rasterio
+from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
+
+from lookdown.errors import LookdownError
+from lookdown.imagery.bands import RGB, known_band, name_bands
+from lookdown.imagery.georeference import Georeference
+from lookdown.imagery.source import Mask, Source, Span, Values, both, finite, is_alpha, pick
+from lookdown.messages import some
+
+MOST_BLOCK_BYTES = 2**30
+"""The largest tile or strip, which can only be decoded whole."""
+MOST_SIDE = 2**22
+MOST_BANDS = 1024
+CACHE_BYTES = 64 * 2**20, 512 * 2**20
+"""The least and the most for GDAL's cache, whose own default is a twentieth of the machine's memory."""
+WHITE_VOID = 63
+"""Where nodata is white, only patches this many pixels square are void: smaller ones are sunlit roofs and boats."""
+
+_OPTIONS = {"GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE", "GDAL_HTTP_MAX_RETRY": "2", "GDAL_HTTP_RETRY_DELAY": "1"}
+_OPTIONS |= {"GDAL_HTTP_CONNECTTIMEOUT": "30", "GDAL_HTTP_LOW_SPEED_TIME": "60", "GDAL_HTTP_LOW_SPEED_LIMIT": "1"}
+_cache_bytes = 0
+_true_alpha: dict[Hashable, bool] = {}
+
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # catch_warnings isn't safe among threads
+
+
+class GdalSource(Source):
+    """A file, URL or GDAL dataset name."""
+
+    def __init__(self, name: str, key: Hashable) -> None:
+        self.label, self.key = name, key
+        self._idle: dict[tuple[int, int], list[Any]] = defaultdict(list)
+        with self._dataset(0) as data:
+            self._check(data)
+            self.width, self.height = data.width, data.height
+            self._stored = np.result_type(*(kind.replace("complex_int16", "complex64") for kind in data.dtypes))
+            self._mixed = len(set(data.dtypes)) > 1
+            self.dtype = np.dtype(np.float32) if self._stored.kind == "c" else self._stored
+            self._nodata = data.nodatavals
+            self._masked = data.mask_flag_enums[0] == [MaskFlags.per_dataset]
+            self._palette = _palette(data) if data.colorinterp[0] == ColorInterp.palette else None
+            self._overviews = len(data.overviews(1))
+            tags = [
+                known_band(text) or known_band(colour.name)
+                for text, colour in zip(data.descriptions, data.colorinterp, strict=True)
+            ]
+            # Each handle has its own cached blocks, so threads that share strips take turns on one.
+            self._turn = threading.Lock() if data.block_shapes[0][1] >= data.width else nullcontext()
+        self._alpha: int | None = None
+        if "alpha" in tags:
+            band = tags.index("alpha")
+            if key not in _true_alpha:
+                _true_alpha[key] = is_alpha(self.sample([band]))
+            if _true_alpha[key] and len(tags) > 1:
+                self._alpha = band
+            else:
+                tags[band] = ""
+        self.band_names = name_bands(tags)
+        if self._palette is not None:
+            self.band_names, self.dtype = RGB, np.dtype(np.uint8)
+
+    def _check(self, data: Any) -> None:
+        if not data.count:
+            raise LookdownError(f"{self.label} is a container. Give one of its rasters: {some(data.subdatasets)}.")
+        rows, columns = data.block_shapes[0]
+        if max(data.shape) > MOST_SIDE or data.count > MOST_BANDS:
+            raise LookdownError(
+                f"{self.label} is {data.width}×{data.height} pixels in {data.count} bands; the limits are {MOST_SIDE} "
+                f"pixels a side and {MOST_BANDS} bands. Cut it up with gdal_translate."
+            )
+        if rows * columns * _pixel_bytes(data) > MOST_BLOCK_BYTES:
+            raise LookdownError(
+                f"{self.label} is stored in pieces of {columns}×{rows} pixels, over the limit of 1 GiB once decoded. "
+                "Tile it with gdal_translate -of COG."
+            )
+
+    @contextmanager
+    def _dataset(self, level: int) -> Iterator[Any]:
+        """Borrow a handle: none may be used by two threads at once, or on both sides of a fork."""
+        idle = self._idle[os.getpid(), level]
+        try:
+            with rasterio.Env(**{name: value for name, value in _OPTIONS.items() if name not in os.environ}):
+                try:
+                    data = idle.pop()
+                except IndexError:
+                    data = rasterio.open(self.label, **({"overview_level": level - 1} if level else {}))
+                try:
+                    yield data
+                finally:
+                    idle.append(data)
+        except (RasterioError, CRSError, UnicodeError) as error:
+            cause = str(error.__cause__ or error).rstrip(".")
+            raise LookdownError(f"Cannot read {self.label}: {cause}. Check that it is a complete image.") from error
+
+    def level_sizes(self) -> Iterator[tuple[float, float]]:
+        for level in range(self._overviews + 1):
+            with self._dataset(level) as data:
+                size = self.width / data.width, self.height / data.height
+            yield size
+
+    def georeference(self) -> Georeference | None:
+        with self._dataset(0) as data:
+            return Georeference.of(data)
+
+    def read(self, bands: Sequence[int], columns: Span, rows: Span, level: int = 0) -> tuple[Values, Mask | None]:
+        with self._turn, self._dataset(level) as data:
+            _size_cache(data, columns, rows)
+            stored = bands if self._palette is None else [0]
+            values = self._values(data, stored, columns, rows)
+            valid = both(finite(values), self._not_nodata(data, values, stored, columns, rows))
+            if self._alpha is not None and self._alpha not in bands:
+                valid = both(valid, self._values(data, [self._alpha], columns, rows)[..., 0] > 0)
+            if self._masked:
+                valid = both(valid, data.read_masks(1, window=(rows, columns)) > 0)
+        if self._palette is not None:
+            colours = self._palette.take(values[..., 0], axis=0, mode="clip")
+            return pick(colours, bands), both(valid, colours[..., 3] > 0)
+        return values, valid
+
+    def _values(self, data: Any, bands: Sequence[int], columns: Span, rows: Span) -> Values:
+        values = np.empty((rows[1] - rows[0], columns[1] - columns[0], len(bands)), self._stored)
+        if self._mixed:
+            for index, band in enumerate(bands):
+                values[..., index] = data.read(band + 1, window=(rows, columns))
+        else:
+            data.read([band + 1 for band in bands], window=(rows, columns), out=values.transpose(2, 0, 1))
+        return np.abs(values) if self._stored.kind == "c" else values
+
+    def _not_nodata(self, data: Any, values: Values, bands: Sequence[int], columns: Span, rows: Span) -> Mask | None:
+        nodata = [self._nodata[band] for band in bands]
+        if None in nodata or not (void := _holds(values, nodata)).any():
+            return None
+        if self._stored != np.uint8 or set(nodata) != {255} or self._palette is not None:
+            return ~void
+        import cv2
+
+        side = max(3, WHITE_VOID * data.width // self.width) | 1
+        left, top = max(columns[0] - side, 0), max(rows[0] - side, 0)
+        around = (left, min(columns[1] + side, data.width)), (top, min(rows[1] + side, data.height))
+        white = _holds(self._values(data, bands, *around), nodata).view(np.uint8)
+        wide = cv2.morphologyEx(white, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+        return np.asarray(wide[rows[0] - top : rows[1] - top, columns[0] - left : columns[1] - left] == 0)
+
+    def close(self) -> None:
+        for idle in self._idle.values():
+            while idle:
+                idle.pop().close()
+
+
+def _holds(values: Values, nodata: Sequence[float]) -> Mask:
+    """Where every band holds its nodata value. One band alone is just dark or saturated."""
+    void: Mask = np.ones(values.shape[:2], bool)
+    for band, value in enumerate(nodata):
+        with np.errstate(over="ignore"):
+            void &= values[..., band] == (int(value) if values.dtype.kind in "ui" and value.is_integer() else value)
+        if not void.any():
+            break
+    return void
+
+
+def _palette(data: Any) -> Values:
+    colours = data.colormap(1)
+    return np.array([colours[index] for index in range(len(colours))], np.uint8)
+
+
+def _pixel_bytes(data: Any) -> int:
+    return sum(np.dtype(kind.replace("complex_int16", "float32")).itemsize for kind in data.dtypes)
+
+
+def _size_cache(data: Any, columns: Span, rows: Span) -> None:
+    """Make room for the blocks under one window, so that its neighbour doesn't decode the same strips again."""
+    global _cache_bytes
+    block_rows, block_columns = data.block_shapes[0]
+    touched = (rows[1] - rows[0] + 2 * block_rows) * min(columns[1] - columns[0] + 2 * block_columns, data.width)
+    wanted = int(np.clip(1.25 * touched * _pixel_bytes(data), *CACHE_BYTES))
+    if wanted > _cache_bytes and "GDAL_CACHEMAX" not in os.environ:
+        _cache_bytes = wanted
+        rasterio.env.set_gdal_config("GDAL_CACHEMAX", wanted)
