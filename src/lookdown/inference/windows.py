@@ -1,0 +1,105 @@
+"""Where the network looks: rectangles (x0, y0, x1, y1) in model pixels, whose sides lie on multiples of its stride."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise, product
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rect = tuple[int, int, int, int]
+Bounds = NDArray[np.float64]
+"""(N, 4) rectangles, anywhere."""
+
+TILE = 1536
+"""The longest side of a tile. Larger ones spend less on margins, but more on memory and on cache misses."""
+MARGIN = 64
+"""Context around a tile. Objects too long for it get a second look."""
+GUARD = 16
+"""A box this near to a window's inner edge may go on beyond it."""
+OUTWARD = np.array([-1, -1, 1, 1])
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The windows over one scene. Tiles share out the scene; a tile's window adds a margin."""
+
+    extent: Rect
+    """All that can be read: the scene, and ground around it that other files show."""
+    width: int
+    height: int
+    stride: int
+    tile: int = TILE
+
+    @classmethod
+    def over(cls, width: int, height: int, stride: int, *, tile: int = TILE, beyond: int = 0) -> "Grid":
+        """The grid of a scene of this size in model pixels, whose windows may reach `beyond` pixels past it."""
+        right, bottom, reach = (stride * math.ceil(side / stride) for side in (width, height, beyond))
+        return cls((-reach, -reach, right + reach, bottom + reach), right, bottom, stride, tile)
+
+    def tiles(self) -> Iterator[Rect]:
+        """Tiles of nearly one size, row by row."""
+        for (y0, y1), (x0, x1) in product(pairwise(self._cuts(self.height)), pairwise(self._cuts(self.width))):
+            yield x0, y0, x1, y1
+
+    def window(self, tile: Rect) -> Rect:
+        return self._snap(np.add(tile, OUTWARD * MARGIN))
+
+    def inner_edges(self, window: Rect) -> NDArray[np.bool_]:
+        """(4,) which sides of a window have more ground behind them."""
+        return np.not_equal(window, self.extent)
+
+    def cut(self, bounds: Bounds, window: Rect) -> NDArray[np.bool_]:
+        """(N, 4) the sides on which each box may have been cut short by the window."""
+        guard = np.minimum(GUARD + _length(bounds) / 16, MARGIN * 0.75)
+        return np.asarray(((window - bounds) * OUTWARD < guard) & self.inner_edges(window))
+
+    def second_looks(self, bounds: Bounds, window: Rect) -> list[tuple[Rect, Bounds]]:
+        """Windows with room for twice as much of each cut box, and the boxes that each is for.
+
+        Neighbours share a window where that is less work than one each.
+        """
+        reach = MARGIN + np.minimum(_length(bounds) * np.where(self.cut(bounds, window), 1, 0.25), TILE / 2)
+        wanted = np.clip(bounds, *_limits(window)) + OUTWARD * reach
+        looks: list[tuple[Rect, list[int]]] = []
+        for index in np.lexsort(wanted.T[:2]).tolist():
+            own = self._snap(wanted[index])
+            for place, (other, members) in enumerate(looks):
+                both = min(own[0], other[0]), min(own[1], other[1]), max(own[2], other[2]), max(own[3], other[3])
+                if both == other or _area(both) <= min(_area(own) + _area(other), TILE**2):
+                    members.append(index)
+                    looks[place] = both, members
+                    break
+            else:
+                looks.append((own, [index]))
+        return [(look, bounds[members]) for look, members in looks]
+
+    def _cuts(self, side: int) -> list[int]:
+        step = self.stride * math.ceil(side / math.ceil(side / self.tile) / self.stride)
+        return [*range(0, side, step), side]
+
+    def _snap(self, bounds: Bounds) -> Rect:
+        """The smallest window around a rectangle, within the extent."""
+        outer = OUTWARD * np.ceil(OUTWARD * bounds / self.stride) * self.stride
+        x0, y0, x1, y1 = np.clip(outer, *_limits(self.extent)).astype(int).tolist()
+        return x0, y0, x1, y1
+
+
+def touching(bounds: Bounds, others: Bounds) -> NDArray[np.bool_]:
+    """(N,) which rectangles meet any of the (few) others."""
+    first, second = bounds[:, None], others[None]
+    meet = (first[..., :2] <= second[..., 2:]) & (second[..., :2] <= first[..., 2:])
+    return np.asarray(meet.all(axis=2).any(axis=1))
+
+
+def _limits(rect: Rect) -> tuple[Rect, Rect]:
+    return rect[:2] + rect[:2], rect[2:] + rect[2:]
+
+
+def _length(bounds: Bounds) -> Bounds:
+    return np.asarray((bounds[:, 2:] - bounds[:, :2]).max(axis=1, keepdims=True))
+
+
+def _area(rect: Rect) -> int:
+    return (rect[2] - rect[0]) * (rect[3] - rect[1])

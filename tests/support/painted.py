@@ -1,0 +1,53 @@
+"""Scenes of painted rectangles, and a stand-in network that finds exactly what of them it is shown."""
+
+import cv2
+import numpy as np
+
+from lookdown.geometry import Boxes, corners, iou
+from lookdown.model.spec import BackboneSpec, BranchSpec, ModelSpec, PyramidSpec, HeadSpec
+
+GROUND = 40
+
+
+def paint(width, height, xywha, labels=None):
+    """An RGB scene in which blue marks the objects and red gives their class."""
+    pixels = np.full((height, width, 3), GROUND, np.uint8)
+    for index, quad in enumerate(corners(np.array(xywha, float).reshape(-1, 5))):
+        label = 0 if labels is None else labels[index]
+        cv2.fillConvexPoly(pixels, np.round((quad - 0.5) * 16).astype(np.int32), (50 + 50 * label, 0, 255), shift=4)
+    return pixels
+
+
+def painted_spec(classes=("ship", "harbor"), **fields):
+    branch = BranchSpec(tuple(classes), HeadSpec())
+    return ModelSpec(BackboneSpec("none", (0, 0, 0), (1, 1, 1)), (PyramidSpec(),), (branch,), **fields)
+
+
+class PaintedRuntime:
+    """Reports each blue patch, as far as it lies in the window: a cut object gives a short box."""
+
+    name = "painted"
+    feeders = 2
+
+    def __init__(self, spec=None):
+        self.spec = spec or painted_spec()
+        self.windows = []
+
+    def predict(self, pixels, threshold):
+        assert pixels.shape[0] % self.spec.stride == 0 == pixels.shape[1] % self.spec.stride
+        self.windows.append(pixels.shape[:2])
+        patches, _ = cv2.findContours((pixels[..., 2] > 147).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        boxes, labels = [], []
+        for patch in patches:
+            (x, y), (width, height), degrees = cv2.minAreaRect(patch)
+            boxes.append((x + 0.5, y + 0.5, width + 1, height + 1, np.radians(degrees)))
+            labels.append(max(round(pixels[int(y), int(x), 0] / 50) - 1, 0))
+        found = Boxes(np.array(boxes, float).reshape(-1, 5), np.array(labels, int), np.full(len(boxes), 0.9))
+        return found[found.scores > threshold]
+
+
+def assert_one_box_each(found, xywha, least=0.75):
+    """Each object has one box that overlaps it by `least`, and there are no others."""
+    truth = np.array(xywha, float).reshape(-1, 5)
+    assert len(found) == len(truth)
+    assert iou(truth, found.xywha).max(axis=1).min() >= least
