@@ -1,0 +1,85 @@
+"""Reading detections in the DOTA benchmark's form: a folder with one file a class."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+
+from lookdown.errors import LookdownError
+from lookdown.geometry import Boxes, Floats
+
+LAYOUTS = {"Task1_": "image score x1 y1 x2 y2 x3 y3 x4 y4", "Task2_": "image score xmin ymin xmax ymax"}
+"""What a line holds, by the start of the file's name: oriented boxes, then horizontal ones."""
+
+
+@dataclass(frozen=True)
+class Results:
+    """The detections of a folder."""
+
+    classes: tuple[str, ...]
+    """One for each file, empty ones too."""
+    found: dict[str, Boxes]
+    """By image name. Labels index `classes`."""
+    oriented: bool
+
+
+def read_results(folder: Path) -> Results:
+    """Read every `Task1_<class>.txt` of a folder or, if it has none, every `Task2_<class>.txt`."""
+    for prefix, layout in LAYOUTS.items():
+        if paths := sorted(folder.glob(f"{prefix}*.txt")):
+            files = [_read_file(path, layout) for path in paths]
+            break
+    else:
+        raise LookdownError(
+            f"{folder} holds no Task1_<class>.txt or Task2_<class>.txt file. "
+            "Give a model, or a folder as `lookdown detect --format dota` writes it."
+        )
+    ids: dict[str, int] = {}
+    images = np.array([ids.setdefault(name, len(ids)) for names, _ in files for name in names], np.int64)
+    order = images.argsort(kind="stable")
+    rows = np.concatenate([rows for _, rows in files]).take(order, axis=0)
+    labels = np.repeat(np.arange(len(files)), [len(rows) for _, rows in files])[order]
+    oriented = prefix == "Task1_"
+    if oriented:
+        boxes = Boxes.from_quads(rows[:, 1:].reshape(-1, 4, 2), labels, rows[:, 0])
+    else:
+        boxes = Boxes.from_bounds(rows[:, 1:], labels, rows[:, 0])
+    starts = images[order].searchsorted(np.arange(len(ids) + 1))
+    return Results(
+        tuple(unquote(path.stem.removeprefix(prefix)) for path in paths),
+        {name: boxes[starts[index] : starts[index + 1]] for name, index in ids.items()},
+        oriented,
+    )
+
+
+def _read_file(path: Path, layout: str) -> tuple[list[str], Floats]:
+    """The image name and the numbers of each line."""
+    try:
+        lines = path.read_text("utf-8-sig").split("\n")
+    except (OSError, UnicodeError) as error:
+        raise LookdownError(f"Cannot read {path} as UTF-8 text: {error}.") from error
+    count = layout.count(" ")
+    if parsed := _parse(lines, count):
+        return parsed
+    start, end = 0, len(lines)
+    while end - start > 1:  # bisect to the first bad line
+        middle = (start + end) // 2
+        start, end = (middle, end) if _parse(lines[start:middle], count) else (start, middle)
+    raise LookdownError(
+        f"{path}, line {start + 1}: expected `{layout}` in finite numbers, but found {lines[start][:120]!r}. "
+        "Correct or remove the line."
+    )
+
+
+def _parse(lines: list[str], count: int) -> tuple[list[str], Floats] | None:
+    """Split lines into a name, which may hold spaces, and `count` numbers; None if any line is not like that."""
+    lines = list(filter(None, map(str.strip, lines)))
+    if not lines:
+        return [], np.empty((0, count))
+    try:
+        numbers = np.loadtxt(lines, comments=None, usecols=range(-count, 0), ndmin=2)
+        names = [line.rsplit(None, count)[-count - 1] for line in lines]
+    except (ValueError, IndexError):
+        return None
+    return (names, numbers) if np.isfinite(numbers).all() else None
