@@ -1,0 +1,47 @@
+"""CVAT for images 1.1. Boxes and ellipses turn by `rotation` degrees, clockwise, about their centre."""
+
+import math
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from lookdown.errors import LookdownError
+from lookdown.formats import limits
+from lookdown.formats.labels.load import Place, load_xml
+from lookdown.formats.labels.masks import run_corners
+from lookdown.formats.labels.sheet import Sheet, stated_size, turned
+
+
+def read(path: Path) -> list[Sheet]:
+    root = load_xml(path, limits.COLLECTION_BYTES)
+    if root.find("track") is not None:
+        raise LookdownError(f'{path} holds tracks in a video. Export the task as "CVAT for images".')
+    declared = tuple(name.text or "" for name in root.iterfind("meta/*/labels/label/name"))
+    sheets = []
+    with Place(path, "a CVAT image has a name, and shapes with a label and coordinates") as place:
+        for image in root.findall("image"):
+            size = stated_size(image.get("width"), image.get("height"))
+            sheets.append(Sheet(path, image.attrib["name"], size, declared=declared))
+            for number, shape in enumerate(image, 1):
+                place.at = f"shape {number} of {image.get('name')}"
+                _add(sheets[-1], shape)
+    return sheets
+
+
+def _add(sheet: Sheet, shape: Element) -> None:
+    values, degrees = shape.attrib, float(shape.get("rotation", 0))
+    difficult = any(extra.get("name") == "difficult" and extra.text in ("true", "1") for extra in shape)
+    if shape.tag == "box":
+        bounds = [float(values[side]) for side in ("xtl", "ytl", "xbr", "ybr")]
+        sheet.add_box(values["label"], bounds, difficult, degrees=degrees)
+    elif shape.tag == "ellipse":
+        cx, cy, rx, ry = (float(values[key]) for key in ("cx", "cy", "rx", "ry"))
+        outline = turned(cx, cy, 2 * rx, 2 * ry, math.radians(degrees))
+        sheet.add(values["label"], outline, difficult, oriented=degrees != 0)
+    elif shape.tag == "polygon":
+        sheet.add(values["label"], list(map(float, values["points"].replace(";", ",").split(","))), difficult)
+    elif shape.tag == "mask":  # runs along the rows of its own bounds
+        left, top, width = (int(values[key]) for key in ("left", "top", "width"))
+        points = run_corners(list(map(int, values["rle"].split(","))), width)[:, ::-1] + (left, top)
+        sheet.add(values["label"], points.ravel().tolist(), difficult)
+    else:
+        sheet.remarks.append(f"shapes of type {shape.tag}, which outline no object, were skipped")

@@ -1,0 +1,40 @@
+"""DOTA text, one file an image: optional `imagesource:` and `gsd:` lines, then `x1 y1 ... x4 y4 class difficult`."""
+
+import re
+from functools import lru_cache
+from pathlib import Path
+
+from lookdown.formats.labels.load import Place
+from lookdown.formats.labels.sheet import Sheet
+
+HEADERS = ("imagesource", "gsd", "acquisition dates")
+NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+
+
+@lru_cache(maxsize=1024)
+def name_and_flag(tail: str) -> tuple[str, bool]:
+    """Split what follows the corners. A name may hold spaces, but stray numbers are not taken for a part of it."""
+    words = tail.split()
+    flag = words.pop() if len(words) > 1 and NUMBER.fullmatch(words[-1]) else "0"
+    if float(flag) not in (0, 1, 2):
+        raise ValueError(f"the difficult flag is {flag}, not 0, 1 or 2")
+    numbers = [bool(NUMBER.fullmatch(word)) for word in words]
+    if len(words) > 1 and (numbers[0] or sum(numbers) > 2):
+        raise ValueError("there are more than eight coordinates")
+    return " ".join(words), float(flag) != 0
+
+
+def read(path: Path) -> list[Sheet]:
+    sheet = Sheet(path, oriented=True)
+    with Place(path, "a DOTA line is x1 y1 x2 y2 x3 y3 x4 y4 class difficult") as place:
+        for line in place.lines():
+            if line[0].isalpha() and (header := line.lower().partition(":"))[0].strip() in HEADERS:
+                if header[0].strip() == "gsd" and NUMBER.fullmatch(gsd := header[2].strip()) and 0 < float(gsd) < 1e6:
+                    sheet.resolution = float(gsd)
+                continue
+            *corners, tail = line.split(None, 8)
+            if len(corners) < 8:
+                raise ValueError(f"{line[:80]!r} has {len(corners) + 1} fields between spaces, not 9 or 10")
+            name, difficult = name_and_flag(tail)
+            sheet.add(name, list(map(float, corners)), difficult)
+    return [sheet]

@@ -1,0 +1,34 @@
+"""YOLO text, one file an image: a class's number, then a box, four corners or a polygon, as shares of the image."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from lookdown.formats.labels.load import Place
+from lookdown.formats.labels.sheet import Sheet
+
+FARTHEST = 4.0
+"""Corners may lie outside the image, but a larger value than this is a number of pixels."""
+
+
+def read(path: Path, names: Mapping[int, str] | None = None, declared: tuple[str, ...] = ()) -> list[Sheet]:
+    """Without `names`, classes are called by their numbers."""
+    sheet = Sheet(path, unit=(1, 1), declared=declared)
+    with Place(path, "a YOLO line is a class number and cx cy w h, or x y pairs, each between 0 and 1") as place:
+        for line in place.lines():
+            number, *values = map(float, line.split())
+            if not number.is_integer() or number < 0 or (names and number not in names):
+                raise ValueError(f"class {number:g} is not among the {len(names) if names else 'numbered'} classes")
+            name = names[int(number)] if names else str(int(number))
+            if (largest := max(map(abs, values), default=0)) > FARTHEST:
+                raise ValueError(f"{largest:g} is no share of the image's size")
+            if len(values) == 4:
+                cx, cy, w, h = values
+                sheet.add_box(name, (cx - w / 2, cy - h / 2, cx + w / 2, cy + h / 2))
+            elif len(values) == 5:
+                raise ValueError("its sixth number may be a score or an angle; remove it, or give four corners")
+            elif len(values) == 9:
+                sheet.add(name, values[:8])
+                sheet.remarks.append("lines end in a score, which was ignored")
+            else:
+                sheet.add(name, values)
+    return [sheet]

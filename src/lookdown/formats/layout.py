@@ -1,0 +1,215 @@
+"""Which label files and images make up each split of a data set. No label file is parsed here."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from lookdown.errors import LookdownError
+from lookdown.formats import yolo_project
+from lookdown.formats.folders import ImageIndex, children, image_stem, images_around, only_images, walk
+from lookdown.formats.labels.load import Place
+from lookdown.formats.names import SPLITS, class_key, split_of
+from lookdown.formats.recognise import BLANK, FORMATS, TEXT_SUFFIXES, recognise
+from lookdown.messages import some
+
+NO_LABELS = re.compile(r"readme.*|licen[cs]e.*|(classes|labels|notes|requirements)\.\w+|.*\.aux\.xml", re.IGNORECASE)
+HORIZONTAL = re.compile(r"horizontal|hbb|task2", re.IGNORECASE)
+"""Marks the folder of upright boxes that DIOR and DOTA keep beside their oriented ones."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """The files of one split."""
+
+    format: str
+    files: list[Path]
+    index: ImageIndex
+    images: list[Path]
+    """Those that the split should label."""
+    members: frozenset[str] | None = None
+    """Where a list defines the split: its images' stems, as `class_key`s."""
+    settings: Path | None = None
+    """A YOLO data.yaml."""
+    notes: list[str] = field(default_factory=list)
+
+
+def find_parts(path: Path, images: Path | None = None, horizontal: bool = False) -> dict[str, Part]:
+    """The splits under a folder, a label file, a data.yaml or a split list, by name; "" is a set without splits."""
+    if path.is_file() and path.suffix.lower() not in yolo_project.SUFFIXES:
+        return _from_file(path, images, horizontal)
+    settings = path if path.is_file() else yolo_project.settings_in(path)
+    if settings and not images and (splits := yolo_project.split_images(settings)):
+        return _from_yolo(settings, splits)
+    root = path.parent if path.is_file() else path
+    files = list(walk(root))
+    inside = only_images(files)
+    index = ImageIndex(_given(images) if images else inside or images_around(root))
+    lists = {file: file.stem.lower() for file in files if _is_split_list(file)}
+    kinds, strays = _recognise_all([file for file in files if file not in lists], index)
+    if not kinds:
+        raise LookdownError(
+            f"No labels were recognised in {path}{f' (looked at {some(strays)})' if strays else ''}. Give the folder "
+            f"that holds both images and labels, in one of: {', '.join(kind.title for kind in FORMATS.values())}."
+        )
+    notes = [f"{len(strays)} files are in no known label format and were not read: {some(strays)}"] if strays else []
+    depth = len(root.parts)
+    groups: dict[str, dict[Path, str]] = defaultdict(dict)
+    for file, kind in kinds.items():
+        name = "" if kind == BLANK or FORMATS[kind].per_image else file.stem
+        groups[split_of([*file.parts[depth:-1], name])][file] = kind
+    _place_unsplit(groups, notes)
+    parts = {}
+    for split, group in groups.items():
+        kind, chosen, remarks = _choose(group, horizontal)
+        own = [image for image in inside if not split or split_of(image.parts[depth:-1]) == split]
+        parts[split] = Part(
+            kind, chosen, index, index.images if images and not split else own, None, settings, notes + remarks
+        )
+    if list(parts) == [""] and (members := _listed(lists) or _by_image_folder(inside, depth)):
+        return _divide(parts[""], members)
+    return parts
+
+
+def _given(images: Path) -> list[Path]:
+    if not images.exists():
+        raise LookdownError(f"--images {images} does not exist. Check the path.")
+    return only_images(walk(images)) if images.is_dir() else [images]
+
+
+def _from_file(path: Path, images: Path | None, horizontal: bool) -> dict[str, Part]:
+    if _is_split_list(path):
+        root = next((parent.parent for parent in path.parents[:2] if parent.name.lower() == "imagesets"), path.parent)
+        parts = list(find_parts(root, images, horizontal).values())
+        files = list(dict.fromkeys(file for part in parts for file in part.files))
+        notes = [note for note in parts[0].notes if "split list" not in note]
+        return {"": _restrict(replace(parts[0], files=files, images=parts[0].index.images, notes=notes), _stems(path))}
+    kind = recognise(path) or ("gis" if path.suffix.lower() not in TEXT_SUFFIXES else None)
+    if kind is None:
+        raise LookdownError(
+            f"{path} is in no known label format ({', '.join(kind.title for kind in FORMATS.values())}). "
+            "Check that it is whole, and that a CSV has the columns image_path, xmin, ymin, xmax, ymax and label."
+        )
+    found = (
+        []
+        if kind == "gis"
+        else _given(images)
+        if images
+        else only_images(walk(path.parent)) or images_around(path.parent)
+    )
+    return {"": Part("dota" if kind == BLANK else kind, [path], ImageIndex(found), [])}
+
+
+def _from_yolo(settings: Path, splits: dict[str, list[Path]]) -> dict[str, Part]:
+    notes = []
+    if "val" in splits and splits["val"] == splits.get("train"):
+        del splits["val"]
+        notes.append(f"{settings.name} gives the training images as val too, so there is no validation split.")
+    return {
+        split: Part("yolo", yolo_project.label_files(images), ImageIndex(images), images, None, settings, notes)
+        for split, images in splits.items()
+    }
+
+
+def _recognise_all(files: list[Path], index: ImageIndex) -> tuple[dict[Path, str], list[str]]:
+    """Each label file's format, and the names of the text files that hold no labels."""
+    groups: dict[tuple[tuple[str, ...], str], dict[Path, str | None]] = defaultdict(dict)
+    for file in files:
+        if (kind := recognise(file)) or file.suffix.lower() in TEXT_SUFFIXES:
+            groups[file.parts[:-1], file.suffix.lower()][file] = kind
+    kinds, strays = {}, []
+    for (folder, suffix), group in groups.items():
+        votes = Counter(kind for kind in group.values() if kind in FORMATS and FORMATS[kind].per_image)
+        usual = votes.most_common(1)[0][0] if votes else {"labeltxt": "dota"}.get(folder[-1].lower())
+        for file, kind in group.items():
+            if kind in (None, BLANK) and NO_LABELS.fullmatch(file.name):
+                continue
+            # A damaged file goes to its neighbours' reader, which names the fault.
+            if usual and (suffix == ".txt" if kind else folder[-1].lower() == "labeltxt" or index.named_like(file)):
+                kind = usual
+            if kind:
+                kinds[file] = kind
+            else:
+                strays.append(file.name)
+    if not any(kind in ("dota", "yolo", "ucas-aod") for kind in kinds.values()):
+        kinds = {file: kind for file, kind in kinds.items() if kind != BLANK or index.named_like(file)}
+    return kinds, strays
+
+
+def _place_unsplit(groups: dict[str, dict[Path, str]], notes: list[str]) -> None:
+    """Settle the labels that lie in no split's folder, where others do."""
+    if "" in groups and len(groups) > 1:
+        loose = groups.pop("")
+        if set(groups) == {"train"}:  # such as train-station/ beside harbor/
+            groups[""] = loose | groups.pop("train")
+        elif groups.keys().isdisjoint(("train", "trainval")):
+            groups["train"] = loose
+        else:
+            notes.append(f"{len(loose)} label files lie in no split and were not read: {some(f.name for f in loose)}")
+
+
+def _choose(kinds: dict[Path, str], horizontal: bool) -> tuple[str, list[Path], list[str]]:
+    """One format's files, where a split has several, and a note for each of the others."""
+    present = [kind for kind in FORMATS if kind in set(kinds.values())] or ["dota"]
+    # COCO and VOC state horizontal boxes, which are tighter than the bounds of oriented ones.
+    kind = next((kind for kind in present if horizontal and kind in ("coco", "voc")), present[0])
+    text = kind in ("dota", "yolo", "ucas-aod")
+    files = [file for file, other in kinds.items() if other == kind or (other == BLANK and text)]
+    notes = [
+        f"Read the {FORMATS[kind].title} labels, not the {FORMATS[other].title} ones "
+        f"({some((file.name for file in kinds if kinds[file] == other), 2)}). To read those, give their path."
+        for other in present
+        if other != kind
+    ]
+    upright = {file for file in files if HORIZONTAL.search("/".join(file.parts[-3:-1]))}
+    if upright and {file.name for file in upright} & {file.name for file in files if file not in upright}:
+        files = [file for file in files if (file in upright) == horizontal]
+        notes.append(f"Of horizontal and oriented labels, the {'horizontal' if horizontal else 'oriented'} were read.")
+    return kind, files, notes
+
+
+def _is_split_list(path: Path) -> bool:
+    if path.suffix.lower() != ".txt" or path.stem.lower() not in (*SPLITS, "valid", "validation"):
+        return False
+    # Else it may be the labels of an image called "test". VOC's lists for other tasks are left alone.
+    beside = {image.stem for image in only_images(Path(entry.name) for entry in children(path.parent))}
+    other_task = path.parent.name in ("Segmentation", "Layout", "Action")
+    return recognise(path) is None and path.stem not in beside and not other_task
+
+
+def _stems(listing: Path) -> frozenset[str]:
+    return frozenset(class_key(image_stem(line)) for line in Place(listing, "").lines())
+
+
+def _listed(lists: dict[Path, str]) -> dict[str, frozenset[str]]:
+    members: dict[str, frozenset[str]] = {}
+    for listing, name in lists.items():
+        if members.setdefault(split_of([name]), stems := _stems(listing)) != stems:
+            raise LookdownError(
+                f"There are several lists of the {name} split, such as {listing}. Give one as the data."
+            )
+    return members
+
+
+def _by_image_folder(images: list[Path], depth: int) -> dict[str, frozenset[str]]:
+    """Splits where only the images are divided, as by JPEGImages-trainval/ and JPEGImages-test/."""
+    members = defaultdict(set)
+    for image in images:
+        members[split_of(image.parts[depth:-1])].add(class_key(image.stem))
+    return (
+        {split: frozenset(stems) for split, stems in members.items() if split} if len(set(members) - {""}) > 1 else {}
+    )
+
+
+def _divide(whole: Part, members: dict[str, frozenset[str]]) -> dict[str, Part]:
+    listed = frozenset().union(*members.values())
+    loose = [file.name for file in whole.files if class_key(image_stem(file.stem)) not in listed]
+    if loose and FORMATS[whole.format].per_image:
+        whole.notes.append(f"{len(loose)} label files are in no split list and were not read: {some(loose)}")
+    return {split: _restrict(whole, stems) for split, stems in members.items()}
+
+
+def _restrict(part: Part, stems: frozenset[str]) -> Part:
+    per_image = FORMATS[part.format].per_image
+    files = [file for file in part.files if not per_image or class_key(image_stem(file.stem)) in stems]
+    return replace(part, files=files, images=[i for i in part.images if class_key(i.stem) in stems], members=stems)
