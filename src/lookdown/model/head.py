@@ -23,6 +23,11 @@ class Head(nn.Module):
 
     class_layers: tuple[str, ...]
     """The modules whose weights have one row a class, so that classes can be carried over by name."""
+    box_layers: tuple[str, ...]
+    """The other last layers."""
+
+    def output_weights(self) -> list[nn.Parameter]:
+        return [w for name in self.class_layers + self.box_layers for w in self.get_submodule(name).parameters()]
 
     def predict(self, levels: list[Tensor], threshold: Tensor) -> Found:
         raise NotImplementedError

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from lookdown.geometry import Boxes
 
+IGNORE_STRIDE = 4
+
 
 @dataclass(frozen=True)
 class Targets:
@@ -18,9 +20,10 @@ class Targets:
     peaks: NDArray[np.float32]
     """(G, K, 2): saliency peaks in pixels, NaN where an object has fewer than K."""
     ignore: NDArray[np.bool_]
-    """(B, H, W): pixels that may not serve as background: nodata, unlabelled ground, cut and difficult objects."""
+    """(B, H / 4, W / 4): where nothing is background: nodata, unlabelled ground, cut and difficult objects."""
 
     def known(self, strides: Sequence[int]) -> NDArray[np.bool_]:
         """(B * S,): the sites that are not ignored, in the row order of `sites.flatten`."""
-        levels = [~self.ignore[:, ::stride, ::stride].reshape(len(self.ignore), -1) for stride in strides]
+        steps = [stride // IGNORE_STRIDE for stride in strides]
+        levels = [~self.ignore[:, ::step, ::step].reshape(len(self.ignore), -1) for step in steps]
         return np.concatenate(levels, axis=1).ravel()

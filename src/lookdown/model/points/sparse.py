@@ -66,6 +66,7 @@ class SparsePointHead(Head):
         self.place = nn.Linear(channels, 2 * POINTS)
         self.refinements = nn.ModuleList(Refinement(channels, spec.width, classes) for _ in range(spec.depth))
         self.class_layers = ("classify", *(f"refinements.{index}.classify" for index in range(spec.depth)))
+        self.box_layers = ("place", *(f"refinements.{index}.move" for index in range(spec.depth)))
         self.register_buffer("ring", 2 * torch.tensor([*DIRECTIONS, (0, 0)]), persistent=False)
         nn.init.normal_(self.classify.weight, std=0.01)
         nn.init.constant_(self.classify.bias, PRIOR_BIAS)

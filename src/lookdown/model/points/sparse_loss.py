@@ -56,10 +56,14 @@ def sparse_loss(head: "SparsePointHead", levels: list[Tensor], targets: Targets,
         positive, quality_at = tensor(site), tensor(quality)
         known[sites.rows[positive]] = True
         everywhere = torch.zeros_like(logits).index_copy_(0, sites.rows, quality_at)
+
         def cls(z, y):
             if recipe.vfl:
-                return torch.nn.functional.binary_cross_entropy_with_logits(z, y, reduction="none") * torch.where(y > 0, y * recipe.vfl, 0.75 * z.detach().sigmoid().square())
+                return torch.nn.functional.binary_cross_entropy_with_logits(z, y, reduction="none") * torch.where(
+                    y > 0, y * recipe.vfl, 0.75 * z.detach().sigmoid().square()
+                )
             return quality_focal(z, y)
+
         classes = cls(logits, everywhere).sum(1) @ known.float()
         for stage in stages[1:]:
             classes = classes + cls(stage.logits, tensor(fine)).sum(1) @ known[sites.rows].float() / (len(stages) - 1)

@@ -1,0 +1,68 @@
+"""The data and budget options that `train` and `extend` share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from lookdown.commands.lists import band_list, name_list
+
+if TYPE_CHECKING:
+    from lookdown.training.options import Options
+
+
+class LearningOptions(TypedDict, total=False):
+    """Data and budget options.
+
+    Parameters
+    ----------
+    val
+        Labelled images to score at the end, never trained on. By default the data's own validation split, if any.
+    images
+        The image, or folder of images, that the labels describe, if they do not lie beside them.
+    classes
+        Learn only these classes, as a,b.
+    class_column
+        The column of GIS labels that holds the class.
+    area
+        Polygons of the ground that was labelled, for GIS labels.
+    bands
+        The bands to use, counted from 1, as 3,2,1.
+    resolution
+        Metres per pixel, for images that do not say.
+    scale
+        Model pixels per image pixel. By default it follows from the objects' sizes, or from the model.
+    minutes
+        The time that the whole command may take.
+    epochs
+        Passes over the labelled ground, in place of --minutes. The same seed then gives the same model.
+    seed
+        Seeds the crops and the fresh weights.
+    resume
+        Go on with an interrupted run of the same command.
+    overwrite
+        Replace an existing model, or an unfinished run, at --out.
+    """
+
+    val: str | Path | None
+    images: str | Path | None
+    classes: str | Sequence[str] | None
+    class_column: str | None
+    area: str | Path | None
+    bands: str | Sequence[int] | None
+    resolution: float | None
+    scale: float | None
+    minutes: float | None
+    epochs: int | None
+    seed: int
+    resume: bool
+    overwrite: bool
+
+
+def checked(data: str | Path, out: str | Path, given: LearningOptions, *inputs: str | Path | None) -> "Options":
+    """The options of a run whose clock starts now, and whose output can be written without loss."""
+    from lookdown.training.options import Options
+
+    lists: dict[str, Any] = {"classes": name_list(given.get("classes")), "bands": band_list(given.get("bands"))}
+    options = Options(data=data, out=Path(out), **{**given, **lists})
+    options.check_output(*inputs)
+    return options

@@ -1,0 +1,138 @@
+"""Batches of training crops. A batch depends on the seed, the step and the rank alone.
+
+Aerial images are mostly background. A crop is therefore a mosaic of small windows, most of them around an object,
+which shows the network several times more objects for the same arithmetic.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from lookdown.geometry import Boxes
+from lookdown.model.targets import IGNORE_STRIDE, Targets
+from lookdown.training.colour import jitter
+from lookdown.training.recipe import Cropping
+from lookdown.training.sources import Source
+from lookdown.training.window import Window, cut_window
+
+SMALLEST_CELL = 48
+BALANCE = 0.7
+"""0 draws every object equally often, and 1 every class."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    pixels: NDArray[np.uint8]
+    """(B, H, W, bands)."""
+    targets: Targets
+
+
+class _Pose(NamedTuple):
+    """Where a window looks, and how it turns what it sees."""
+
+    source: Source
+    linear: NDArray[np.float64]
+    centre: NDArray[np.float64]
+    extent: NDArray[np.float64]
+    """The width and height of the object at the centre, in the window; zero for background."""
+
+
+class Crops:
+    def __init__(self, sources: Sequence[Source], classes: int, recipe: Cropping, seed: int, rank: int = 0) -> None:
+        self.sources, self.recipe, self.seed, self.rank = sources, recipe, seed, rank
+        everything = Boxes.concatenate([source.boxes for source in sources])
+        self.first_object = np.cumsum([0, *(len(source.boxes) for source in sources)])
+        counts = np.bincount(everything.labels, minlength=classes)
+        weights = counts[everything.labels] ** -(BALANCE * recipe.mosaic) * np.where(everything.difficult, 1e-9, 1)
+        self.object_odds, self.ground_odds = weights.cumsum(), np.sqrt([s.ground for s in sources]).cumsum()
+        upright, self.is_round = _habits(everything, classes)
+        # Upright boxes around long objects say nothing of the angle, so their images take quarter turns only.
+        self.turns = [not (upright & ~self.is_round)[source.boxes.labels].any() for source in sources]
+
+    def __getitem__(self, step: int) -> Batch:
+        random, size = np.random.default_rng([self.seed, step, self.rank]), self.recipe.size
+        pixels = np.empty((self.recipe.batch, size, size, len(self.sources[0].band_names)), np.uint8)
+        ignore = np.empty((self.recipe.batch, size // IGNORE_STRIDE, size // IGNORE_STRIDE), bool)
+        boxes, images, peaks = [], [], []
+        for image in range(self.recipe.batch):
+            for x, y, window in self._fill(0, 0, size, size, random):
+                height, width = window.pixels.shape[:2]
+                pixels[image, y : y + height, x : x + width] = jitter(window.pixels, self.recipe.colour, random)
+                top, left = y // IGNORE_STRIDE, x // IGNORE_STRIDE
+                ignore[image, top : top + height // IGNORE_STRIDE, left : left + width // IGNORE_STRIDE] = window.ignore
+                boxes.append(Boxes(window.boxes.xywha + np.array([x, y, 0, 0, 0]), window.boxes.labels))
+                images.append(np.full(len(window.boxes), image))
+                peaks.append(window.peaks + np.array([x, y]))
+        targets = Targets(Boxes.concatenate(boxes), np.concatenate(images), np.concatenate(peaks, dtype="f"), ignore)
+        return Batch(pixels, targets)
+
+    def _fill(
+        self, x: int, y: int, width: int, height: int, random: np.random.Generator
+    ) -> Iterator[tuple[int, int, Window]]:
+        """Put a window in the corner of a rectangle, then fill the two rectangles that remain."""
+        room = np.array([width, height])
+        pose = self._pose(room, random)
+        cell = room
+        if self.recipe.mosaic:
+            context = np.exp(random.uniform(*np.log(self.recipe.context)) + random.uniform(-0.3, 0.3, 2))
+            wanted = pose.extent * 1.15 + context if pose.extent.any() else context + 2 * SMALLEST_CELL
+            cell = np.maximum(np.ceil(wanted / 8).astype(int) * 8, SMALLEST_CELL)
+            cell = np.where(room - cell < SMALLEST_CELL, room, cell)
+        slack = np.maximum(cell - pose.extent, 0) * pose.extent.any()
+        place = cell / 2 + slack * random.uniform(-0.45, 0.45, 2)
+        matrix = np.column_stack([pose.linear, place - pose.linear @ pose.centre])
+        across, down = map(int, cell)
+        yield x, y, cut_window(pose.source, matrix, across, down, self.is_round)
+        # The cut runs so that the larger remainder stays whole.
+        wide = width - across > height - down
+        if across < width:
+            yield from self._fill(x + across, y, width - across, height if wide else down, random)
+        if down < height:
+            yield from self._fill(x, y + down, across if wide else width, height - down, random)
+
+    def _pose(self, room: NDArray[np.int64], random: np.random.Generator) -> _Pose:
+        """A view of an object that fits the room; else, and now and then anyway, of any labelled ground."""
+        for _ in range(6 if len(self.object_odds) and random.random() >= self.recipe.background else 0):
+            drawn = _draw(self.object_odds, random)
+            image = int(np.searchsorted(self.first_object, drawn, "right")) - 1
+            source, linear = self.sources[image], self._turn(image, random)
+            cx, cy, width, height, angle = source.boxes.xywha[drawn - self.first_object[image]]
+            axes = linear @ np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+            extent = np.abs(axes) @ (width, height)
+            if (extent <= room).all():
+                return _Pose(source, linear, np.array([cx, cy]), extent)
+        image = _draw(self.ground_odds, random)
+        source = self.sources[image]
+        return _Pose(source, self._turn(image, random), _anywhere(source, random), np.zeros(2))
+
+    def _turn(self, image: int, random: np.random.Generator) -> NDArray[np.float64]:
+        quarters = random.uniform(0, 4) if self.recipe.rotate and self.turns[image] else random.integers(4)
+        cos, sin = np.cos(quarters * np.pi / 2), np.sin(quarters * np.pi / 2)
+        zoom = self.sources[image].zoom * self.recipe.zoom ** random.uniform(-1, 1)
+        return np.asarray(zoom * np.array([[cos, -sin], [sin, cos]]) * (random.choice([-1, 1]), 1))
+
+
+def _draw(cumulative: NDArray[np.float64], random: np.random.Generator) -> int:
+    return int(np.searchsorted(cumulative, random.random() * cumulative[-1], "right"))
+
+
+def _anywhere(source: Source, random: np.random.Generator) -> NDArray[np.float64]:
+    """A random point of the labelled ground."""
+    if source.area is None or source.area.is_empty:
+        return random.uniform(0.05, 0.95, 2) * source.size
+    part = shapely.get_geometry(source.area, random.integers(shapely.get_num_geometries(source.area)))
+    points = random.uniform(part.bounds[:2], part.bounds[2:], (16, 2))
+    return np.asarray(points[shapely.contains_xy(part, points).argmax()])
+
+
+def _habits(boxes: Boxes, classes: int) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Per class: whether its boxes are always drawn upright, and whether they are also square, as for tanks or trees."""
+    counts = np.maximum(np.bincount(boxes.labels, minlength=classes), 1)
+    sides = boxes.xywha[:, 2:4]
+    upright = np.bincount(boxes.labels, np.abs(np.sin(2 * boxes.xywha[:, 4])) < 0.02, classes) / counts >= 0.9
+    square = np.bincount(boxes.labels, sides.max(1) < 1.3 * sides.min(1), classes) / counts >= 0.8
+    return upright, upright & square

@@ -1,0 +1,34 @@
+"""What a run minimises, and which weights it may move."""
+
+from collections.abc import Iterable
+
+from torch import Tensor, nn
+
+from lookdown.model.losses import Losses
+from lookdown.model.network import Network
+from lookdown.model.targets import Targets
+
+
+class Objective(nn.Module):
+    """The detection loss of the network's last branch. Ways of extending add their own terms to it."""
+
+    def __init__(self, network: Network, losses: Losses) -> None:
+        super().__init__()
+        self.network, self.losses = network, losses
+
+    def train(self, mode: bool = True) -> "Objective":
+        """Frozen normalisation layers keep their statistics, or old classes would drift without any gradient."""
+        super().train(mode)
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm2d) and not module.weight.requires_grad:
+                module.eval()
+        return self
+
+    def forward(self, pixels: Tensor, targets: Targets) -> dict[str, Tensor]:
+        levels = self.network.levels(self.network.backbone(pixels), -1)
+        return self.network.head(-1).loss(levels, targets, self.losses)
+
+
+def freeze(modules: Iterable[nn.Module]) -> None:
+    for module in modules:
+        module.requires_grad_(False)

@@ -1,0 +1,62 @@
+"""The values that make up a way of training."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from lookdown.model.losses import Losses
+from lookdown.model.spec import HeadSpec, PyramidSpec
+
+
+@dataclass(frozen=True)
+class Cropping:
+    """How training crops are made. Sizes are in model pixels."""
+
+    size: int = 512
+    batch: int = 2
+    mosaic: bool = True
+    """Fill a crop with many small windows, each around an object, in place of one large window."""
+    context: tuple[float, float] = (24, 128)
+    """The range of ground that a mosaic window adds to its object's width and height."""
+    background: float = 0.15
+    """The share of windows that are placed at random, not on an object."""
+    rotate: bool = True
+    zoom: float = 1.3
+    """Windows are enlarged or reduced by up to this factor."""
+    colour: float = 0.25
+    """The strength of changes to brightness, contrast and saturation."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The optimiser and its learning rate."""
+
+    optimiser: Literal["muon", "adamw"] = "muon"
+    rate: float = 3e-3
+    backbone_rate: float = 0.3
+    """The backbone's share of the rate."""
+    decay: float = 0.02
+    warm_up: float = 0.03
+    """The share of the run over which the rate rises. It then holds, and falls to zero in a line."""
+    hold: float = 0.3
+    clip: float = 10.0
+    frozen_stride: int = 4
+    """The backbone up to this stride is not trained; 0 trains all of it."""
+
+
+@dataclass(frozen=True)
+class Preset:
+    """Sizes and recipe values. The default and the papers' presets run the same code."""
+
+    name: str = "default"
+    backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
+    pyramid: PyramidSpec = PyramidSpec()
+    head: HeadSpec = HeadSpec()
+    adaptive: bool = True
+    """Choose the scale, the pyramid's levels and the crop size from the labels."""
+    calibrate: bool = True
+    """Hold some images out for most of the run, to choose the score threshold on."""
+    crops: Cropping = Cropping()
+    schedule: Schedule = Schedule()
+    losses: Losses = Losses()
+    epochs: int | None = None
+    """The budget when none is given; None picks minutes from the amount of data."""

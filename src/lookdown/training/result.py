@@ -1,0 +1,37 @@
+"""What `train` and `extend` return."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from lookdown.formats.names import class_key
+from lookdown.model.file import Model
+
+if TYPE_CHECKING:
+    from lookdown.evaluation import Scores
+
+
+@dataclass(frozen=True, eq=False)
+class Trained(Model):
+    """A model, with what was measured while making it."""
+
+    scores: "Scores | None" = field(default=None, repr=False)
+    """On the validation data, if there was any."""
+    held_out: dict[str, float] | None = None
+    """The new classes' AP50 on held-out training images, three quarters of the way through."""
+    before: "Scores | None" = field(default=None, repr=False)
+    """Those of the model that was extended, if the validation data has any of its classes."""
+
+    def __str__(self) -> str:
+        branch = self.spec.branches[-1]
+        lines = [f"{self.path}: {', '.join(branch.classes)}; default score threshold {branch.threshold:.2f}"]
+        if self.scores:
+            lines.append(str(self.scores))
+        scored = set(map(class_key, self.scores.classes if self.scores else ()))
+        if rough := [f"{n} {ap:.0f}" for n, ap in (self.held_out or {}).items() if class_key(n) not in scored]:
+            lines.append(f"Rough AP50, on a few held-out images before the end of training: {', '.join(rough)}")
+        if self.before and self.scores:
+            lines.append("AP50 of the old classes, before and after:")
+            for name, old in self.before.classes.items():
+                if old.known:
+                    lines.append(f"  {name:24}{old.ap50:6.2f} -> {self.scores.classes[name].ap50:6.2f}")
+        return "\n".join(lines)

@@ -1,0 +1,64 @@
+"""The first branch of a model: from ImageNet weights, or from a model that exists."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from lookdown.formats.names import class_key
+from lookdown.inference.scale import match_scale
+from lookdown.messages import say, some
+from lookdown.model.backbone import describe_backbone
+from lookdown.model.file import Model
+from lookdown.model.network import Network
+from lookdown.model.spec import BranchSpec, ModelSpec
+from lookdown.training.inherit import inherit_branch
+from lookdown.training.job import run_job
+from lookdown.training.objective import Objective, freeze
+from lookdown.training.options import Options
+from lookdown.training.recipe import Preset
+from lookdown.training.result import Trained
+from lookdown.training.survey import Survey, choose_scale, fit_preset, survey
+
+
+def train_model(options: Options, preset: Preset, parent: Model | None, weights: str | Path | None) -> Trained:
+    """Train a model of one branch. `weights` is a file of backbone weights, or "random"."""
+    data, val = options.read_training(), options.read_validation(horizontal=False)
+    found = survey(data, options.bands, options.resolution, parent and parent.spec.band_names)
+    scale = options.scale or (choose_scale(found) if preset.adaptive else 1.0)
+    if parent:
+        nearest = _nearest_branch(parent, found)
+        branch = parent.spec.branches[nearest]
+        preset = replace(preset, head=branch.head, pyramid=parent.spec.pyramids[branch.pyramid])
+        if _shared(parent.classes, found):  # known classes should look as large as they did
+            scale = match_scale(parent.spec, str(options.data), options.scale, found.resolution)
+    preset = fit_preset(preset, found, scale)
+    backbone = parent.spec.backbone if parent else describe_backbone(preset.backbone, len(found.band_names))
+    branches = (BranchSpec(found.data.classes, preset.head),)
+    torch.manual_seed(options.seed)
+    network = Network(ModelSpec(backbone, (preset.pyramid,), branches, scale, found.resolution, found.band_names))
+    if parent:
+        trained = Network.from_model(parent)
+        network.backbone.load_state_dict(trained.backbone.state_dict())
+        inherit_branch(network, 0, trained, nearest)
+    elif weights != "random":
+        network.backbone.load_pretrained(weights)
+    # ImageNet's first filters suit grey and RGB as they are; other bands have to be learnt.
+    if preset.schedule.frozen_stride and weights != "random" and network.spec.bands in (1, 3):
+        freeze(network.backbone.modules_up_to(preset.schedule.frozen_stride))
+    return run_job(Objective(network, preset.losses), found, scale, preset, options, val)
+
+
+def _shared(classes: tuple[str, ...], found: Survey) -> list[str]:
+    wanted = set(map(class_key, found.data.classes))
+    return [name for name in classes if class_key(name) in wanted]
+
+
+def _nearest_branch(parent: Model, found: Survey) -> int:
+    """The branch that knows most of the data's classes."""
+    shared = [_shared(branch.classes, found) for branch in parent.spec.branches]
+    nearest = max(range(len(shared)), key=lambda index: len(shared[index]))
+    say(f"Fine-tuning. Classes carried over by name: {some(shared[nearest], 20) or 'none'}.")
+    if lost := [name for name in parent.classes if name not in _shared(parent.classes, found)]:
+        say(f"The new model will not find {some(lost)}, which the labels lack. `lookdown extend` keeps old classes.")
+    return nearest
