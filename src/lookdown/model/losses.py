@@ -33,8 +33,6 @@ class Losses:
     """μ3."""
     repulsion_cost: float = 2.0
     """μ4."""
-    soft: float = 0.0
-    vfl: float = 0.0
 
 
 def quality_focal(logits: Tensor, quality: Tensor) -> Tensor:

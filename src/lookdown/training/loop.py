@@ -88,7 +88,7 @@ class Trainer:
         if torch.nn.utils.clip_grad_norm_(self.weights, self.schedule.clip, foreach=True).isfinite():
             for optimiser in self.optimisers:
                 for group in optimiser.param_groups:
-                    group["lr"] = group["peak"] * rate_factor(self.schedule, self.progress.done)
+                    group["lr"] = group["peak"] * rate_factor(self.schedule, self.progress.step, self.progress.done)
                 optimiser.step()
         return float(loss.detach())
 

@@ -70,6 +70,8 @@ def make_optimisers(network: Network, schedule: Schedule) -> list[torch.optim.Op
             for inside, rate in rates.items()
         ]
 
+    if schedule.optimiser == "sgd":
+        return [torch.optim.SGD(groups(trainable), momentum=0.9, weight_decay=schedule.decay)]
     # Muon suits hidden layers that mix channels: not depthwise filters, norms or the last layers.
     hidden = [
         w for w in trainable if schedule.optimiser == "muon" and w.ndim > 1 and w.shape[1] > 1 and w not in outputs
@@ -80,6 +82,10 @@ def make_optimisers(network: Network, schedule: Schedule) -> list[torch.optim.Op
     return [Muon(groups(hidden), schedule.decay), torch.optim.AdamW(plain, betas=(0.9, 0.99), fused=True)]
 
 
-def rate_factor(schedule: Schedule, done: float) -> float:
-    """The share of the full learning rate when `done` of the run is over."""
-    return min(0.05 + done / schedule.warm_up, 1, max(1 - done, 0) / (1 - schedule.hold))
+def rate_factor(schedule: Schedule, step: int, done: float) -> float:
+    """The share of the full learning rate at a step, when `done` of the run is over."""
+    warmth = min(step / schedule.warm_up_steps if schedule.warm_up_steps else done / schedule.warm_up, 1)
+    rise = schedule.warm_up_from + (1 - schedule.warm_up_from) * warmth
+    if schedule.drops:
+        return float(rise * 0.1 ** sum(done >= drop for drop in schedule.drops))
+    return min(rise, max(1 - done, 0) / (1 - schedule.hold))

@@ -30,7 +30,7 @@ class Cropping:
 class Schedule:
     """The optimiser and its learning rate."""
 
-    optimiser: Literal["muon", "adamw"] = "muon"
+    optimiser: Literal["muon", "adamw", "sgd"] = "muon"
     rate: float = 3e-3
     backbone_rate: float = 0.3
     """The backbone's share of the rate."""
@@ -38,6 +38,11 @@ class Schedule:
     warm_up: float = 0.03
     """The share of the run over which the rate rises. It then holds, and falls to zero in a line."""
     hold: float = 0.3
+    drops: tuple[float, ...] = ()
+    """Shares of the run at which the rate falls tenfold, in place of the line."""
+    warm_up_steps: int = 0
+    """If given, the rate rises over this many steps in place of `warm_up`."""
+    warm_up_from: float = 0.05
     clip: float = 10.0
     frozen_stride: int = 4
     """The backbone up to this stride is not trained; 0 trains all of it."""
