@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from lookdown.formats.dataset import Dataset
 from lookdown.formats.names import class_key
 from lookdown.geometry import Boxes, Flags, Floats, Indices, bounds_pairs, polygon_iou
+from lookdown.geometry.arrays import by_falling
 from lookdown.messages import some
 
 
@@ -44,6 +45,8 @@ class Matching:
     """(N,) the object of its image and class that each detection overlaps most, or -1."""
     iou: Floats
     """(N,) that overlap."""
+    strays: tuple[str, ...]
+    """Images that have detections but no labels."""
     notes: tuple[str, ...]
     """What was left out, and why."""
 
@@ -90,6 +93,7 @@ def match(data: Dataset, found: Mapping[str, Boxes], classes: Sequence[str], *, 
         if voc07:
             truth, detections = _inclusive(truth), _inclusive(detections)
     nearest, iou = _nearest(detections, found_images, truth, truth_images)
+    ranking = by_falling(detections.scores)
 
     notes = []
     if foreign := [name for name, label in zip(classes, relabel, strict=True) if label < 0]:
@@ -105,9 +109,10 @@ def match(data: Dataset, found: Mapping[str, Boxes], classes: Sequence[str], *, 
         found=detections,
         found_images=found_images,
         outside=_outside(data, detections, found_images),
-        ranking=np.lexsort((-detections.scores, detections.labels)),
+        ranking=ranking[detections.labels[ranking].argsort(kind="stable")],
         nearest=nearest,
         iou=iou,
+        strays=tuple(strays),
         notes=tuple(notes),
     )
 

@@ -7,10 +7,13 @@ from urllib.parse import unquote
 import numpy as np
 
 from lookdown.errors import LookdownError
+from lookdown.formats.labels.load import load_text
+from lookdown.formats.limits import MEGABYTE
 from lookdown.geometry import Boxes, Floats
 
 LAYOUTS = {"Task1_": "image score x1 y1 x2 y2 x3 y3 x4 y4", "Task2_": "image score xmin ymin xmax ymax"}
 """What a line holds, by the start of the file's name: oriented boxes, then horizontal ones."""
+FILE_BYTES = 1000 * MEGABYTE
 
 
 @dataclass(frozen=True)
@@ -55,10 +58,7 @@ def read_results(folder: Path) -> Results:
 
 def _read_file(path: Path, layout: str) -> tuple[list[str], Floats]:
     """The image name and the numbers of each line."""
-    try:
-        lines = path.read_text("utf-8-sig").split("\n")
-    except (OSError, UnicodeError) as error:
-        raise LookdownError(f"Cannot read {path} as UTF-8 text: {error}.") from error
+    lines = load_text(path, FILE_BYTES).splitlines()
     count = layout.count(" ")
     if parsed := _parse(lines, count):
         return parsed

@@ -1,4 +1,4 @@
-"""The array types of this package, and the check that its arguments pass."""
+"""The array types of this package, the check that its arguments pass, and the order of scores."""
 
 from typing import Any
 
@@ -21,3 +21,14 @@ def shaped(name: str, values: ArrayLike, *shape: int | None, dtype: DTypeLike = 
         wanted = ", ".join("any" if length is None else str(length) for length in shape)
         raise LookdownError(f"`{name}` must have the shape ({wanted}), but has {array.shape}.")
     return array
+
+
+def by_falling(scores: Floats) -> Indices:
+    """Indices by falling score, ties in the order given. Two of NumPy's SIMD sorts take less time than a stable one."""
+    order = np.argsort(-scores)
+    ordered = scores[order]
+    ties = ordered[1:] == ordered[:-1]
+    if ties.any():
+        runs = np.append(0, np.cumsum(~ties)) * len(order)
+        return np.sort(runs + order) - runs
+    return order

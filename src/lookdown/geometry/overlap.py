@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lookdown.errors import LookdownError
-from lookdown.geometry.arrays import Floats, Indices, shaped
+from lookdown.geometry.arrays import Floats, Indices, by_falling, shaped
 
 
 def iou(a: ArrayLike, b: ArrayLike) -> Floats:
@@ -62,12 +62,13 @@ def nms(boxes: ArrayLike, scores: ArrayLike, threshold: float, labels: ArrayLike
     rows = frames(shaped("boxes", boxes, None, 5))
     n = len(rows)
     groups = np.zeros(n, np.int64) if labels is None else shaped("labels", labels, n, dtype=np.int64)
-    ranking = np.argsort(-shaped("scores", scores, n), kind="stable")
+    ranking = by_falling(shaped("scores", scores, n))
     order, nodes, first_leaf = build_tree(envelopes(rows))
     places = np.empty(n, np.int64)
     places[order] = np.arange(n)
-    kept = suppress(rows.take(order, axis=0), groups[order], places[ranking], nodes, first_leaf, float(threshold))
-    return ranking[kept]
+    places = places[ranking]
+    kept = suppress(rows.take(order, axis=0), groups[order], places, nodes, first_leaf, float(threshold))
+    return ranking[kept[places]]
 
 
 def polygon_iou(a: ArrayLike, b: ArrayLike) -> Floats:

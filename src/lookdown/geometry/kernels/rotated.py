@@ -11,7 +11,7 @@ import numpy as np
 
 from lookdown.geometry.arrays import Flags, Floats, Indices
 from lookdown.geometry.kernels import inlined, iou_of, kernel
-from lookdown.geometry.kernels.tree import FAN, STACK, search
+from lookdown.geometry.kernels.tree import STACK, search
 
 Frame = tuple[float, float, float, float, float, float]
 """A box as cx, cy, w/2, h/2, cos, sin."""
@@ -112,16 +112,30 @@ def fill_matrix(a: Floats, a_bounds: Floats, b: Floats, b_bounds: Floats, out: F
 
 @kernel
 def suppress(rows: Floats, labels: Indices, ranking: Indices, nodes: Floats, first_leaf: int, limit: float) -> Flags:
-    """Which entries of `ranking` survive greedy suppression. Everything is indexed by place in the tree."""
-    kept, settled = np.zeros(len(rows), np.bool_), np.zeros(len(rows), np.bool_)
-    stack, near = np.empty(STACK, np.int64), np.empty(len(rows) + FAN, np.int64)
-    for rank in range(len(ranking)):
-        i = ranking[rank]
-        if not settled[i]:
-            kept[rank] = settled[i] = True
-            frame = _row(rows, i)
-            for k in range(search(nodes, first_leaf, _envelope(frame), stack, near, 0)):
-                j = near[k]
-                if not settled[j] and labels[j] == labels[i]:
-                    settled[j] = _iou(frame, _row(rows, j)) > limit
+    """Which boxes survive greedy suppression in the order of `ranking`. Everything is indexed by place in the tree.
+
+    Going by rank alone would jump all over memory. But a box's fate is certain once no better, unsettled box clashes
+    with it, so a first sweep in the tree's order settles most. The rest then go by rank.
+    """
+    n = len(rows)
+    ranks, stack, near = np.empty(n, np.int64), np.empty(STACK, np.int64), np.empty(n, np.int64)
+    for rank in range(n):
+        ranks[ranking[rank]] = rank
+    kept, settled, postponed = np.zeros(n, np.bool_), np.zeros(n, np.bool_), np.zeros(n, np.bool_)
+    for step in range(2 * n):
+        i = step if step < n else ranking[step - n]
+        if settled[i] or (step < n and postponed[i]):
+            continue
+        frame, certain = _row(rows, i), True
+        count = search(nodes, first_leaf, _envelope(frame), stack, near, 0)
+        for k in range(count):
+            j = near[k]
+            if certain and not settled[j] and ranks[j] < ranks[i] and labels[j] == labels[i]:
+                certain = _iou(_row(rows, j), frame) <= limit
+        kept[i] = settled[i] = certain
+        for k in range(count):
+            j = near[k]
+            if not settled[j] and ranks[j] > ranks[i] and labels[j] == labels[i]:
+                postponed[j] |= not certain  # so that a pile of m boxes is searched about log m times, not m
+                settled[j] = certain and _iou(frame, _row(rows, j)) > limit
     return kept

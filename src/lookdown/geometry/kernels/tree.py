@@ -7,11 +7,12 @@ and a far outlier costs nothing.
 import math
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from lookdown.geometry.arrays import Floats, Indices
 from lookdown.geometry.kernels import inlined, kernel
 
-FAN = 8
+FAN = 16
 """Children of a node."""
 STACK = 32 * FAN
 """More nodes than a search ever has waiting."""
@@ -55,27 +56,25 @@ def _pack(bounds: Floats, order: Indices, nodes: Floats, first_leaf: int) -> Non
 def search(
     nodes: Floats, first_leaf: int, query: tuple[float, float, float, float], stack: Indices, out: Indices, count: int
 ) -> int:
-    """Write the places of the boxes that meet `query` into `out` from `count` on; return the new count.
-
-    `out` needs room for every place. Each child is written and only a hit is counted, which spares a branch.
-    """
+    """Write the places of the boxes that meet `query` into `out` from `count` on; return the new count."""
     x0, y0, x1, y1 = query
     stack[0], waiting = 0, 1
     while waiting:
         waiting -= 1
         n = stack[waiting]
         hits = 0
-        for k in range(FAN):
+        for k in range(nodes.shape[2]):  # given FAN itself, LLVM unrolls this instead of vectorising it
             hit = (nodes[n, 0, k] <= x1) & (nodes[n, 1, k] <= y1) & (nodes[n, 2, k] >= x0) & (nodes[n, 3, k] >= y0)
             hits |= hit << k
-        if n < first_leaf:
-            for k in range(FAN):
-                stack[waiting] = n * FAN + k + 1
-                waiting += hits >> k & 1
-        else:
-            for k in range(FAN):
-                out[count] = (n - first_leaf) * FAN + k
-                count += hits >> k & 1
+        while hits:
+            child = trailing_zeros(hits)
+            hits &= hits - 1
+            if n < first_leaf:
+                stack[waiting] = n * FAN + child + 1
+                waiting += 1
+            else:
+                out[count] = (n - first_leaf) * FAN + child
+                count += 1
     return count
 
 
