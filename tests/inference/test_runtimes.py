@@ -1,15 +1,16 @@
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support.models import random_model
+import torch
 
+from lookdown.geometry import paired_iou
+from lookdown.inference import cache
 from lookdown.inference.torch_runtime import TorchRuntime
-
-
-@pytest.fixture(scope="module")
-def model():
-    return random_model(more=[("car",)])
+from lookdown.model.network import Network
 
 
 def test_batched_windows_get_their_own_results(model):
@@ -22,3 +23,59 @@ def test_batched_windows_get_their_own_results(model):
     for one, other in zip(alone, together, strict=True):
         assert len(one) > 0
         assert one.scores.sum() == pytest.approx(other.scores.sum(), rel=0.02)
+
+
+SECOND_DETECTION = """
+import sys
+
+def forbid(event, arguments):
+    assert not event.startswith(("socket.", "subprocess.", "urllib.")), event
+
+sys.addaudithook(forbid)
+import numpy, lookdown
+print(len(lookdown.detect(sys.argv[1], numpy.full((64, 64, 3), 99, "uint8"), score=0.001, runtime="openvino")))
+print(*{"torch", "scipy.linalg", "shapely", "pyogrio", "rasterio", "openvino_telemetry"} & set(sys.modules))
+"""
+
+
+def test_a_second_detection_needs_no_torch_and_no_network_and_writes_nothing(model, tmp_path, monkeypatch):
+    from lookdown.inference.openvino.runtime import OpenVinoRuntime
+
+    monkeypatch.setenv("LOOKDOWN_CACHE", str(tmp_path / "cache"))
+    OpenVinoRuntime(model)
+    (home := tmp_path / "home").mkdir()
+    environment = {name: value for name, value in os.environ.items() if name != "CI"} | {"HOME": str(home)}
+    command = [sys.executable, "-c", SECOND_DETECTION, model.path]
+    count, *heavy = subprocess.check_output(command, env=environment, cwd=home, text=True).split()
+    assert int(count) > 0
+    assert heavy == list(home.iterdir()) == []
+
+
+def test_the_cache_survives_damage_and_stays_small(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("LOOKDOWN_CACHE", str(tmp_path))
+    for number in range(cache.KEPT + 3):
+        cache.store(entry := cache.entry(str(number)), b"network")
+    assert len(list(tmp_path.iterdir())) == cache.KEPT
+    cache.store(entry, b"network")
+    assert cache.load(entry) == b"network"
+    entry.write_bytes(entry.read_bytes()[:-1])
+    assert cache.load(entry) is None
+
+    monkeypatch.setenv("LOOKDOWN_CACHE", str(entry))  # a file, so no folder can be made
+    cache.store(cache.entry("other"), b"network")
+    assert "LOOKDOWN_CACHE" in capsys.readouterr().err
+
+
+def test_openvino_agrees_with_pytorch(model):
+    from lookdown.inference.openvino.runtime import OpenVinoRuntime
+
+    runtime, network = OpenVinoRuntime(model), Network.from_model(model)
+    for alone, shape in (True, (96, 224, 3)), (False, (64, 32, 3)):
+        pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+        assert len(runtime.predict(pixels, 5.0, alone)) == 0
+        found = runtime.predict(pixels, 0.001, alone)
+        with torch.no_grad():
+            expected = network(torch.from_numpy(pixels)[None], torch.tensor(0.001))
+        assert found.labels.tolist() == expected.labels.tolist() != []
+        assert np.abs(found.scores - expected.scores.numpy()).max() < 1e-3
+        assert paired_iou(found.xywha, expected.boxes.numpy()).min() > 0.98

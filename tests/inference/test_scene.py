@@ -25,7 +25,7 @@ class FixedRuntime(PaintedRuntime):
         super().__init__()
         self.found = Boxes(np.array(xywha, float), np.array(labels), np.array(scores, float))
 
-    def predict(self, pixels, threshold):
+    def predict(self, pixels, threshold, alone=False):
         return self.found[self.found.scores > threshold]
 
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from lookdown.geometry import Boxes, corners, iou
-from lookdown.model.spec import BackboneSpec, BranchSpec, ModelSpec, PyramidSpec, HeadSpec
+from lookdown.model.spec import BackboneSpec, BranchSpec, HeadSpec, ModelSpec, PyramidSpec
 
 GROUND = 40
 
@@ -33,7 +33,7 @@ class PaintedRuntime:
         self.spec = spec or painted_spec()
         self.windows = []
 
-    def predict(self, pixels, threshold):
+    def predict(self, pixels, threshold, alone=False):
         assert pixels.shape[0] % self.spec.stride == 0 == pixels.shape[1] % self.spec.stride
         self.windows.append(pixels.shape[:2])
         patches, _ = cv2.findContours((pixels[..., 2] > 147).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)

@@ -1,5 +1,8 @@
 """The one interface behind which the network runs."""
 
+import os
+import platform
+import shutil
 from typing import Literal, Protocol
 
 import numpy as np
@@ -20,12 +23,15 @@ class Runtime(Protocol):
 
     spec: ModelSpec
     name: str
-    """The library, device and precision: two runtimes of one name and model give the same results."""
+    """The library, and its device or precision."""
     feeders: int
     """How many threads it takes to keep it busy."""
 
-    def predict(self, pixels: NDArray[np.uint8], threshold: float) -> Boxes:
-        """Candidates above `threshold` in (H, W, C) pixels, before suppression. Threads may call this at once."""
+    def predict(self, pixels: NDArray[np.uint8], threshold: float, alone: bool = False) -> Boxes:
+        """Candidates above `threshold` in (H, W, C) pixels, before suppression.
+
+        Threads may call this at once. `alone` says that none will, so that this window can have all cores.
+        """
 
 
 _open: dict[tuple[str, str | None], Runtime] = {}
@@ -42,8 +48,28 @@ def open_runtime(model: Model, name: RuntimeName | None = None) -> Runtime:
 
 
 def _start(model: Model, name: RuntimeName | None) -> Runtime:
-    if name not in ("torch", None):
+    if name not in ("torch", "openvino", None):
         raise LookdownError(f"There is no runtime {name!r}. Choose torch or openvino.")
-    from lookdown.inference.torch_runtime import TorchRuntime
+    if name == "torch" or (name is None and _has_gpu()):
+        from lookdown.inference.torch_runtime import TorchRuntime
 
-    return TorchRuntime(model)
+        return TorchRuntime(model)
+    from lookdown.inference.openvino.runtime import OpenVinoRuntime
+
+    return OpenVinoRuntime(model)
+
+
+def count_threads() -> int:
+    """The cores that this process may use, or as many as OMP_NUM_THREADS allows, which clusters set."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    allowed = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores, int(allowed)) or 1 if allowed.isdecimal() else cores
+
+
+def _has_gpu() -> bool:
+    """Whether PyTorch has a GPU. Importing it takes seconds, so it is asked only where there may be one."""
+    if not shutil.which("nvidia-smi") and (platform.system(), platform.machine()) != ("Darwin", "arm64"):
+        return False
+    from lookdown.model.device import pick_device
+
+    return pick_device().type != "cpu"

@@ -1,6 +1,5 @@
 """Detection in one scene of any size: tile by tile, with a second look at whatever a window's edge cuts."""
 
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
@@ -9,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookdown.geometry import Boxes
-from lookdown.inference.merge import RANKING_SCORE, settle_rivals, suppress
+from lookdown.inference.merge import suppress
+from lookdown.inference.plan import Plan
 from lookdown.inference.runtime import Runtime
 from lookdown.inference.scale import match_scale
 from lookdown.inference.windows import TILE, Bounds, Grid, Rect, touching
@@ -37,60 +37,35 @@ class Scan:
 
     runtime: Runtime
     raster: Pixels
-    grid: Grid
-    scale: float
-    score: float | None = None
-    area: "shapely.Geometry | None" = None
-    """In image pixels."""
+    plan: Plan
+    alone: bool = False
+    """Whether this is the runtime's only work."""
 
     @property
     def thresholds(self) -> NDArray[np.float64]:
-        spec = self.runtime.spec
-        return np.array(spec.thresholds) if self.score is None else np.full(len(spec.classes), self.score)
-
-    def tiles(self) -> list[Rect]:
-        """The tiles that meet the area."""
-        tiles = list(self.grid.tiles())
-        if self.area is None:
-            return tiles
-        import shapely
-
-        shapely.prepare(self.area)
-        meets = shapely.intersects(self.area, shapely.box(*np.divide(tiles, self.scale).T))
-        return [tile for tile, wanted in zip(tiles, meets, strict=True) if wanted]
+        spec, score = self.runtime.spec, self.plan.score
+        return np.array(spec.thresholds) if score is None else np.full(len(spec.classes), score)
 
     def search(self, tile: Rect) -> Boxes:
         """The objects of a tile, in model pixels. The next tile may also report those on the seam."""
-        window = self.grid.window(tile)
-        found = self._look(window, self.grid.inner_edges(window).any())
+        window = self.plan.grid.window(tile)
+        found = self._look(window, bool(self.plan.grid.inner_edges(window).any()))
         # Two windows never quite agree on a centre, so each keeps what is near: no object falls between them.
         centres, slack = found.xywha[:, :2], 4 + found.xywha[:, 2:4].max(axis=1, keepdims=True) / 8
         found = found[touching(np.hstack([centres - slack, centres + slack]), np.array([tile], float))]
         found = self._whole(found, window, tile, LOOKS)
         return found[found.scores >= self.thresholds[found.labels]]
 
-    def merge(self, parts: Iterable[Boxes], exclusive: bool | None = None) -> Boxes:
-        """The tiles' objects as one result: in image pixels, within the area, by falling score."""
-        found = suppress(Boxes.concatenate(parts))
-        if exclusive or (exclusive is None and (self.score is None or self.score > RANKING_SCORE)):
-            found = settle_rivals(found)
-        found = Boxes(found.xywha / [*[self.scale] * 4, 1], found.labels, found.scores)
-        if self.area is None:
-            return found
-        import shapely
-
-        return found[shapely.intersects_xy(self.area, *found.xywha[:, :2].T)]
-
     def _look(self, window: Rect, fragments: bool = True) -> Boxes:
         """One box for each object in a window, none of them in the void."""
         x0, y0, x1, y1 = window
-        patch = self.raster.read(x0, y0, x1 - x0, y1 - y0, self.scale)
+        patch = self.raster.read(x0, y0, x1 - x0, y1 - y0, self.plan.scale)
         if patch.valid is not None and not patch.valid.any():
             return Boxes.empty()
         thresholds = self.thresholds
         if fragments:
             thresholds = np.minimum(thresholds, np.multiply(self.runtime.spec.thresholds, FRAGMENT_SCORE))
-        found = self.runtime.predict(patch.pixels, float(thresholds.min()))
+        found = self.runtime.predict(patch.pixels, float(thresholds.min()), self.alone)
         sound = np.isfinite(found.xywha).all(axis=1) & (found.xywha[:, 2:4] > 0).all(axis=1)
         found = suppress(found[sound & (found.scores >= thresholds[found.labels])])
         if patch.valid is not None:
@@ -100,11 +75,11 @@ class Scan:
     def _whole(self, found: Boxes, window: Rect, tile: Rect, looks: int) -> Boxes:
         """Replace the boxes that `window` cut by what larger windows around them show."""
         bounds: Bounds = found.bounds
-        cut = self.grid.cut(bounds, window).any(axis=1)
+        cut = self.plan.grid.cut(bounds, window).any(axis=1)
         if not looks or not cut.any():
             return found
         parts = [found[~cut]]
-        for look, fragments in self.grid.second_looks(bounds[cut], window):
+        for look, fragments in self.plan.grid.second_looks(bounds[cut], window):
             seen = self._look(look)
             seen = seen[touching(seen.bounds, fragments) & touching(seen.bounds, np.array([tile], float))]
             parts.append(self._whole(seen, look, tile, looks - 1))
@@ -132,14 +107,12 @@ def detect_raster(
 ) -> Boxes:
     """All objects of a raster, in image pixels, by falling score.
 
-    `score` replaces the model's thresholds, and `resolution` the raster's. Only objects centred in `area` (pixels)
-    count. `exclusive` gives each object one class; by default it holds unless `score` is as low as AP needs.
+    `resolution` replaces the raster's; `Plan` describes the other options.
     """
     scale = match_scale(runtime.spec, raster.name, scale, raster.resolution if resolution is None else resolution)
-    grid = Grid.over(*raster.scaled_size(scale), runtime.spec.stride, tile=tile)
-    scan = Scan(runtime, raster, grid, scale, score, area)
-    tiles = scan.tiles()
+    plan = Plan(Grid.over(*raster.scaled_size(scale), runtime.spec.stride, tile=tile), scale, score, area, exclusive)
+    tiles = plan.tiles()
     if len(tiles) < 2:
-        return scan.merge(map(scan.search, tiles), exclusive)
+        return plan.merge(map(Scan(runtime, raster, plan, alone=True).search, tiles))
     with ThreadPoolExecutor(runtime.feeders) as pool:
-        return scan.merge(pool.map(scan.search, tiles), exclusive)
+        return plan.merge(pool.map(Scan(runtime, raster, plan).search, tiles))

@@ -36,7 +36,7 @@ class TorchRuntime:
         self.name = f"torch on {self._device.type}"
         self.feeders = 2 * self._batch
 
-    def predict(self, pixels: NDArray[np.uint8], threshold: float) -> Boxes:
+    def predict(self, pixels: NDArray[np.uint8], threshold: float, alone: bool = False) -> Boxes:
         request = _Request(pixels, threshold)
         self._waiting.append(request)
         with self._busy:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, product
 
 import numpy as np
@@ -33,10 +33,15 @@ class Grid:
     tile: int = TILE
 
     @classmethod
-    def over(cls, width: int, height: int, stride: int, *, tile: int = TILE, beyond: int = 0) -> "Grid":
-        """The grid of a scene of this size in model pixels, whose windows may reach `beyond` pixels past it."""
-        right, bottom, reach = (stride * math.ceil(side / stride) for side in (width, height, beyond))
-        return cls((-reach, -reach, right + reach, bottom + reach), right, bottom, stride, tile)
+    def over(cls, width: int, height: int, stride: int, *, tile: int = TILE) -> "Grid":
+        """The grid of a scene of this size in model pixels."""
+        right, bottom = (stride * math.ceil(side / stride) for side in (width, height))
+        return cls((0, 0, right, bottom), right, bottom, stride, tile)
+
+    def reaching(self, bounds: Bounds) -> "Grid":
+        """The same tiles, with windows that may also reach into these rectangles."""
+        corners = np.vstack([bounds, self.extent]).round().reshape(-1, 2)
+        return replace(self, extent=self._around(np.hstack([corners.min(axis=0), corners.max(axis=0)])))
 
     def tiles(self) -> Iterator[Rect]:
         """Tiles of nearly one size, row by row."""
@@ -81,8 +86,10 @@ class Grid:
 
     def _snap(self, bounds: Bounds) -> Rect:
         """The smallest window around a rectangle, within the extent."""
-        outer = OUTWARD * np.ceil(OUTWARD * bounds / self.stride) * self.stride
-        x0, y0, x1, y1 = np.clip(outer, *_limits(self.extent)).astype(int).tolist()
+        return self._around(np.clip(bounds, *_limits(self.extent)))
+
+    def _around(self, bounds: Bounds) -> Rect:
+        x0, y0, x1, y1 = (OUTWARD * np.ceil(OUTWARD * bounds / self.stride) * self.stride).astype(int).tolist()
         return x0, y0, x1, y1
 
 

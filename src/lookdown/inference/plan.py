@@ -1,0 +1,54 @@
+"""What is to be searched in one scene, and how the tiles' results become the scene's."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lookdown.geometry import Boxes
+from lookdown.inference.merge import RANKING_SCORE, settle_rivals, suppress
+from lookdown.inference.windows import Grid, Rect
+
+if TYPE_CHECKING:
+    import shapely
+
+
+@dataclass(frozen=True)
+class Plan:
+    grid: Grid
+    scale: float
+    """Model pixels per image pixel."""
+    score: float | None = None
+    """One threshold in place of the model's."""
+    area: "shapely.Geometry | None" = None
+    """In image pixels. An object counts if its centre lies in it."""
+    exclusive: bool | None = None
+    """Whether each object gets one class. By default it does, unless `score` is as low as AP needs."""
+
+    @property
+    def one_class(self) -> bool:
+        return (self.score is None or self.score > RANKING_SCORE) if self.exclusive is None else self.exclusive
+
+    def tiles(self) -> list[Rect]:
+        """The tiles that meet the area."""
+        tiles = list(self.grid.tiles())
+        if self.area is None:
+            return tiles
+        import shapely
+
+        shapely.prepare(self.area)
+        meets = shapely.intersects(self.area, shapely.box(*np.divide(tiles, self.scale).T))
+        return [tile for tile, wanted in zip(tiles, meets, strict=True) if wanted]
+
+    def merge(self, parts: Iterable[Boxes]) -> Boxes:
+        """The tiles' objects as one result, in image pixels, by falling score."""
+        found = suppress(Boxes.concatenate(parts))
+        if self.one_class:
+            found = settle_rivals(found)
+        found = Boxes(found.xywha / [*[self.scale] * 4, 1], found.labels, found.scores)
+        if self.area is None:
+            return found
+        import shapely
+
+        return found[shapely.intersects_xy(self.area, *found.xywha[:, :2].T)]

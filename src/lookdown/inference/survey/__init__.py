@@ -1,0 +1,1 @@
+"""Detection in many scenes: finding the files, joining neighbours, resuming, and sharing out the work."""
