@@ -1,11 +1,14 @@
 """COCO JSON. A polygon or mask gives the oriented box, and `bbox` (x, y, width, height) the horizontal one."""
 
+import json
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from lookdown.formats import limits
 from lookdown.formats.labels.load import Place, load_json
 from lookdown.formats.labels.masks import run_corners, unpack
+from lookdown.formats.labels.page import Page, Style, entries
 from lookdown.formats.labels.sheet import Sheet, stated_size
 
 
@@ -62,3 +65,30 @@ def _add(sheet: Sheet, name: str, annotation: dict[str, Any]) -> None:
         raise ValueError(f"bbox has {len(box)} numbers, and tools disagree on angles: give the corners as segmentation")
     else:
         sheet.remarks.append("annotations with neither a box nor an outline were skipped")
+
+
+def write(pages: Iterable[Page], style: Style) -> Iterator[str]:
+    """The file in pieces, with only the list of images held in memory."""
+    categories = [{"supercategory": "", "id": i, "name": name} for i, name in enumerate(style.classes, 1)]
+    yield f'{{"info": {{}}, "categories": {json.dumps(categories)},\n"annotations": ['
+    images: list[dict[str, object]] = []
+    count = 0
+    for page in pages:
+        width, height = page.size or (0, 0)
+        images.append({"id": len(images) + 1, "file_name": page.image or page.name, "width": width, "height": height})
+        for entry in entries(page, style):
+            (x0, y0, x1, y1), x, y = entry.bounds, entry.corners[::2], entry.corners[1::2]
+            annotation = {
+                "id": (count := count + 1),
+                "image_id": len(images),
+                "category_id": entry.label + 1,
+                "bbox": [x0, y0, round(x1 - x0, 3), round(y1 - y0, 3)],
+                "segmentation": [entry.corners] if style.oriented else [],
+                "area": round(abs((x[2] - x[0]) * (y[3] - y[1]) - (x[3] - x[1]) * (y[2] - y[0])) / 2, 2),
+                "iscrowd": 0,
+            }
+            annotation |= ({"difficult": 1} if entry.difficult else {}) | (
+                {"score": entry.score} if style.scores else {}
+            )
+            yield f"{',' * (count > 1)}\n{json.dumps(annotation)}"
+    yield f'\n],\n"images": {json.dumps(images)}}}\n'

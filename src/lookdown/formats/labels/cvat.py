@@ -1,14 +1,18 @@
 """CVAT for images 1.1. Boxes and ellipses turn by `rotation` degrees, clockwise, about their centre."""
 
 import math
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from lookdown.errors import LookdownError
 from lookdown.formats import limits
 from lookdown.formats.labels.load import Place, load_xml
 from lookdown.formats.labels.masks import run_corners
+from lookdown.formats.labels.page import Page, Style, entries
 from lookdown.formats.labels.sheet import Sheet, stated_size, turned
+
+SIDES = ("xtl", "ytl", "xbr", "ybr")
 
 
 def read(path: Path) -> list[Sheet]:
@@ -31,7 +35,7 @@ def _add(sheet: Sheet, shape: Element) -> None:
     values, degrees = shape.attrib, float(shape.get("rotation", 0))
     difficult = any(extra.get("name") == "difficult" and extra.text in ("true", "1") for extra in shape)
     if shape.tag == "box":
-        bounds = [float(values[side]) for side in ("xtl", "ytl", "xbr", "ybr")]
+        bounds = [float(values[side]) for side in SIDES]
         sheet.add_box(values["label"], bounds, difficult, degrees=degrees)
     elif shape.tag == "ellipse":
         cx, cy, rx, ry = (float(values[key]) for key in ("cx", "cy", "rx", "ry"))
@@ -45,3 +49,33 @@ def _add(sheet: Sheet, shape: Element) -> None:
         sheet.add(values["label"], points.ravel().tolist(), difficult)
     else:
         sheet.remarks.append(f"shapes of type {shape.tag}, which outline no object, were skipped")
+
+
+def write(pages: Iterable[Page], style: Style) -> Iterator[str]:
+    """Rectangles as boxes that the tool can turn, other quadrilaterals as polygons."""
+    meta = Element("meta")
+    labels = SubElement(SubElement(meta, "task"), "labels")
+    for name in style.classes:
+        SubElement(SubElement(labels, "label"), "name").text = name
+    yield '<?xml version="1.0" encoding="utf-8"?>\n<annotations>\n<version>1.1</version>\n'
+    yield tostring(meta, "unicode") + "\n"
+    for number, page in enumerate(pages):
+        width, height = map(str, page.size or (0, 0))
+        image = Element("image", id=str(number), name=page.image or page.name, width=width, height=height)
+        for entry in entries(page, style):
+            shape = SubElement(image, "box", label=entry.name, occluded="0")
+            if style.oriented and entry.rectangle is None:
+                points = zip(entry.corners[::2], entry.corners[1::2], strict=True)
+                shape.tag, shape.attrib["points"] = "polygon", ";".join(f"{x},{y}" for x, y in points)
+            else:
+                bounds = entry.bounds
+                if style.oriented and entry.rectangle:
+                    cx, cy, w, h, angle = entry.rectangle
+                    bounds = [cx - w / 2, cy - h / 2, cx + w / 2, cy + h / 2]
+                    shape.set("rotation", f"{math.degrees(angle) % 360:.5f}")
+                shape.attrib.update((side, f"{value:.3f}") for side, value in zip(SIDES, bounds, strict=True))
+            if entry.difficult:
+                SubElement(shape, "attribute", name="difficult").text = "true"
+        indent(image)
+        yield tostring(image, "unicode") + "\n"
+    yield "</annotations>\n"

@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from lookdown.formats.labels.load import Place
+from lookdown.formats.labels.page import Page, Style, entries
 from lookdown.formats.labels.sheet import Sheet
 
 HEADERS = ("imagesource", "gsd", "acquisition dates")
@@ -38,3 +39,19 @@ def read(path: Path) -> list[Sheet]:
             name, difficult = name_and_flag(tail)
             sheet.add(name, list(map(float, corners)), difficult)
     return [sheet]
+
+
+def write(page: Page, style: Style) -> str:
+    lines = [f"gsd:{page.resolution:.6g}\n"] if page.resolution else []
+    for entry in entries(page, style):
+        corners = " ".join(f"{value:.10g}" for value in entry.corners)
+        lines.append(f"{corners} {_written_name(entry.name)} {entry.difficult:d}\n")
+    return "".join(lines)
+
+
+def _written_name(name: str) -> str:
+    """The name itself, or with hyphens for its spaces if its words would be taken for coordinates."""
+    try:
+        return name_and_flag(f"{name} 0")[0]
+    except ValueError:
+        return "-".join(name.split())

@@ -1,11 +1,13 @@
 """labelme and X-AnyLabeling JSON, one file an image. Turned boxes are stored by their corners."""
 
+import json
 import math
 from pathlib import Path
 from typing import Any
 
 from lookdown.formats import limits
 from lookdown.formats.labels.load import Place, load_json
+from lookdown.formats.labels.page import Page, Style, entries
 from lookdown.formats.labels.sheet import Sheet, stated_size
 
 
@@ -42,3 +44,23 @@ def _add(sheet: Sheet, shape: dict[str, Any], points: list[tuple[float, float]])
         sheet.add(name, outline, difficult, oriented=kind != "rectangle")
     else:
         sheet.remarks.append(f"shapes of type {kind[:40]} that outline no object were skipped")
+
+
+def write(page: Page, style: Style) -> str:
+    shapes = []
+    for entry in entries(page, style):
+        values = entry.corners if style.oriented else entry.bounds
+        shapes.append(
+            {
+                "label": entry.name,
+                "points": list(zip(values[::2], values[1::2], strict=True)),
+                "group_id": None,
+                "shape_type": "polygon" if style.oriented else "rectangle",
+                "flags": {},
+                "difficult": entry.difficult,
+            }
+            | ({"score": entry.score} if style.scores else {})
+        )
+    width, height = page.size or (None, None)
+    image = {"imagePath": page.image or page.name, "imageData": None, "imageWidth": width, "imageHeight": height}
+    return json.dumps({"version": "5.0.0", "flags": {}, "shapes": shapes, **image}) + "\n"

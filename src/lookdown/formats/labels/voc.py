@@ -1,17 +1,20 @@
 """XML with one file an image: Pascal VOC, its oriented dialects (roLabelImg, DIOR-R, SSDD) and HRSC2016."""
 
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from lookdown.formats import limits
 from lookdown.formats.labels.load import Place, load_xml
+from lookdown.formats.labels.page import Page, Style, entries
 from lookdown.formats.labels.sheet import Sheet, stated_size, turned
 
 BOUNDS = ("xmin", "ymin", "xmax", "ymax")
 NAMED_CORNERS = tuple(
     f"{axis}_{at}" for at in ("left_top", "right_top", "right_bottom", "left_bottom") for axis in "xy"
 )
+TURNED_BOX = ("cx", "cy", "w", "h", "angle")
 HRSC_BOX = ("mbox_cx", "mbox_cy", "mbox_w", "mbox_h", "mbox_ang")
 
 
@@ -56,7 +59,7 @@ def _outline(shape: Element) -> Sequence[float]:
     if shape.find("x_left_top") is not None:  # DIOR-R
         return _numbers(shape, NAMED_CORNERS)
     if shape.find("cx") is not None:  # roLabelImg: radians, clockwise, about the centre
-        return turned(*_numbers(shape, ("cx", "cy", "w", "h", "angle")))
+        return turned(*_numbers(shape, TURNED_BOX))
     if shape.find("x1") is None:
         raise KeyError("<xmin>" if shape.tag == "bndbox" else "<cx>, <x_left_top> or <x1>")
     values = {child.tag: child.text or "" for child in shape}  # SSDD and Roboflow number the corners
@@ -90,3 +93,27 @@ def _numbers(element: Element, tags: Iterable[str]) -> list[float]:
             raise KeyError(f"<{tag}>")
         values.append(float(text))
     return values
+
+
+def write(page: Page, style: Style) -> str:
+    """Upright boxes as Pascal VOC has them, turned ones as roLabelImg does, other quadrilaterals as DIOR-R does."""
+    root = _element(None, "annotation", ["filename"], [page.image or page.name])
+    _element(root, "size", ("width", "height"), page.size or (0, 0))
+    for entry in entries(page, style):
+        kind = "robndbox" if style.oriented else "bndbox"
+        one = _element(root, "object", ("type", "name", "difficult"), (kind, entry.name, int(entry.difficult)))
+        if not style.oriented:
+            _element(one, kind, BOUNDS, [int(value) if value.is_integer() else value for value in entry.bounds])
+        elif entry.rectangle:
+            _element(one, kind, TURNED_BOX, [*entry.rectangle[:4], round(entry.rectangle[4] % math.pi, 7)])
+        else:
+            _element(one, kind, NAMED_CORNERS, entry.corners)
+    indent(root)
+    return tostring(root, "unicode") + "\n"
+
+
+def _element(parent: Element | None, tag: str, tags: Iterable[str], values: Iterable[object]) -> Element:
+    element = Element(tag) if parent is None else SubElement(parent, tag)
+    for name, value in zip(tags, values, strict=True):
+        SubElement(element, name).text = str(value)
+    return element

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from lookdown.formats.labels.load import Place
+from lookdown.formats.labels.page import Page, Style, entries
 from lookdown.formats.labels.sheet import Sheet
 
 FARTHEST = 4.0
@@ -32,3 +33,14 @@ def read(path: Path, names: Mapping[int, str] | None = None, declared: tuple[str
             else:
                 sheet.add(name, values)
     return [sheet]
+
+
+def write(page: Page, style: Style) -> str:
+    """Four corners, or cx cy w h for upright boxes. No scores: trainers would take them for coordinates."""
+    lines = []
+    for entry in entries(page, style):
+        x0, y0, x1, y1 = entry.bounds
+        values = entry.corners if style.oriented else [(x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0]
+        shares = " ".join(f"{value / page.known_size[index % 2]:.8f}" for index, value in enumerate(values))
+        lines.append(f"{entry.label} {shares}\n")
+    return "".join(lines)
