@@ -1,0 +1,7 @@
+"""Labels and areas drawn in a GIS, in any CRS, over one raster or many."""
+
+from lookdown.formats.gis.areas import area_names, read_area
+from lookdown.formats.gis.labels import read_gis
+from lookdown.formats.gis.layer import split_layer
+
+__all__ = ["area_names", "read_area", "read_gis", "split_layer"]

@@ -1,0 +1,37 @@
+"""Writing a folder of files, so that a failure leaves an earlier result as it was."""
+
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lookdown.errors import LookdownError
+
+
+@contextmanager
+def staged(folder: Path, stale: str | None = None) -> Iterator[Path]:
+    """Yield a scratch folder, whose files move to `folder` only if the block ends without an error.
+
+    Files there that match the glob `stale` and were not written again are an earlier run's, and go. Others stay.
+    """
+    existed = folder.exists()
+    scratch = (folder if existed else folder.parent) / f".partial-{secrets.token_hex(4)}"
+    try:
+        scratch.mkdir(parents=True)
+        yield scratch
+        if not existed:
+            scratch.rename(folder)
+            return
+        written = {file.relative_to(scratch) for file in scratch.rglob("*") if not file.is_dir()}
+        earlier = [file for file in folder.glob(stale) if file.relative_to(folder) not in written] if stale else []
+        for name in written:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        for file in filter(Path.is_file, earlier):
+            file.unlink()
+        for name in written:
+            (scratch / name).replace(folder / name)
+    except OSError as error:
+        raise LookdownError(f"Cannot write {folder}: {error.strerror or error}. Check the disk's space.") from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
