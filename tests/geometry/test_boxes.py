@@ -91,3 +91,10 @@ def test_no_boxes():
 def test_the_container_needs_no_numba():
     code = "import sys, lookdown.geometry as g; g.Boxes([[1] * 5]).upright(); sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_later_process_runs_the_cached_kernels_without_the_compiler():
+    calls = "b = g.Boxes.from_quads(g.corners([[1] * 5] * 2)); assert len(g.nms(b.xywha, b.scores, 0.5)) == 1"
+    code = f"import sys, lookdown.geometry as g; {calls}; print('numba.np.arraymath' in sys.modules)"
+    outputs = [subprocess.check_output([sys.executable, "-c", code], text=True) for _ in range(2)]
+    assert outputs[1] == "False\n"

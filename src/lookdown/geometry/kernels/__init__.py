@@ -5,9 +5,11 @@ this folder's `__pycache__`.
 """
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
@@ -15,9 +17,26 @@ ROUNDING = 1e-12
 """An IoU this near to 0 or 1 differs from it only by rounding."""
 
 
+class _QuickCache(FunctionCache):
+    """numba's disk cache, less a step that would cost every command a third of a second.
+
+    Before it loads a kernel, numba imports all of its compiler, and SciPy too. Machine code needs only the runtime,
+    and on a miss the compiler loads itself.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
+        except (AttributeError, TypeError, OSError):  # these are numba's internals, which may change
+            return super().load_overload(sig, target_context)
+
+
 def kernel(function: _Function) -> _Function:
     """Compile on first use and keep the result on disk. Dividing by zero gives inf or NaN, as in NumPy."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled._cache = _QuickCache(function)
+    return cast(_Function, compiled)
 
 
 def inlined(function: _Function) -> _Function:
