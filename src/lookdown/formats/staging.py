@@ -23,14 +23,17 @@ def staged(folder: Path, stale: str | None = None) -> Iterator[Path]:
         if not existed:
             scratch.rename(folder)
             return
-        written = {file.relative_to(scratch) for file in scratch.rglob("*") if not file.is_dir()}
-        earlier = [file for file in folder.glob(stale) if file.relative_to(folder) not in written] if stale else []
-        for name in written:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        for file in filter(Path.is_file, earlier):
-            file.unlink()
-        for name in written:
-            (scratch / name).replace(folder / name)
+        written = {folder / file.relative_to(scratch): file for file in scratch.rglob("*") if not file.is_dir()}
+        moves = {target: file for target, file in written.items() if not (target.exists() and target.samefile(file))}
+        for target, file in moves.items():
+            if file.is_symlink() and target.exists() and not target.is_symlink():
+                raise LookdownError(f"{target} is another image of that name. Choose another --out.")
+            target.parent.mkdir(parents=True, exist_ok=True)
+        for file in list(folder.glob(stale)) if stale else ():
+            if file not in written and file.is_file():
+                file.unlink()
+        for target, file in moves.items():
+            file.replace(target)
     except OSError as error:
         raise LookdownError(f"Cannot write {folder}: {error.strerror or error}. Check the disk's space.") from error
     finally:

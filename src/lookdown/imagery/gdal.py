@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
+import cv2
 import numpy as np
 import rasterio
 from rasterio.enums import ColorInterp, MaskFlags
@@ -45,9 +46,9 @@ class GdalSource(Source):
         with self._dataset(0) as data:
             self._check(data)
             self.width, self.height = data.width, data.height
-            self._stored = np.result_type(*(kind.replace("complex_int16", "complex64") for kind in data.dtypes))
+            stored = np.result_type(*(kind.replace("complex_int16", "complex64") for kind in data.dtypes))
             self._mixed = len(set(data.dtypes)) > 1
-            self.dtype = np.dtype(np.float32) if self._stored.kind == "c" else self._stored
+            self.dtype = np.dtype(np.float32) if stored.kind == "c" else stored
             self._nodata = data.nodatavals
             self._masked = data.mask_flag_enums[0] == [MaskFlags.per_dataset]
             self._palette = _palette(data) if data.colorinterp[0] == ColorInterp.palette else None
@@ -118,38 +119,37 @@ class GdalSource(Source):
         with self._turn, self._dataset(level) as data:
             _size_cache(data, columns, rows)
             stored = bands if self._palette is None else [0]
-            values = self._values(data, stored, columns, rows)
-            valid = both(finite(values), self._not_nodata(data, values, stored, columns, rows))
+            planes = self._planes(data, stored, columns, rows)
+            valid = self._not_nodata(data, planes, stored, columns, rows)
             if self._alpha is not None and self._alpha not in bands:
-                valid = both(valid, self._values(data, [self._alpha], columns, rows)[..., 0] > 0)
+                valid = both(valid, self._planes(data, [self._alpha], columns, rows)[0] > 0)
             if self._masked:
                 valid = both(valid, data.read_masks(1, window=(rows, columns)) > 0)
         if self._palette is not None:
-            colours = self._palette.take(values[..., 0], axis=0, mode="clip")
+            colours = self._palette.take(planes[0], axis=0, mode="clip")
             return pick(colours, bands), both(valid, colours[..., 3] > 0)
-        return values, valid
+        return _interleaved(planes), both(valid, finite(planes.transpose(1, 2, 0)))
 
-    def _values(self, data: Any, bands: Sequence[int], columns: Span, rows: Span) -> Values:
-        values = np.empty((rows[1] - rows[0], columns[1] - columns[0], len(bands)), self._stored)
-        if self._mixed:
-            for index, band in enumerate(bands):
-                values[..., index] = data.read(band + 1, window=(rows, columns))
-        else:
-            data.read([band + 1 for band in bands], window=(rows, columns), out=values.transpose(2, 0, 1))
-        return np.abs(values) if self._stored.kind == "c" else values
+    def _planes(self, data: Any, bands: Sequence[int], columns: Span, rows: Span) -> Values:
+        """(C, H, W), which GDAL fills several times as fast as (H, W, C)."""
+        numbers, window = [band + 1 for band in bands], (rows, columns)
+        planes = (
+            np.stack([data.read(n, window=window) for n in numbers])
+            if self._mixed
+            else data.read(numbers, window=window)
+        )
+        return np.asarray(np.abs(planes) if planes.dtype.kind == "c" else planes)
 
-    def _not_nodata(self, data: Any, values: Values, bands: Sequence[int], columns: Span, rows: Span) -> Mask | None:
+    def _not_nodata(self, data: Any, planes: Values, bands: Sequence[int], columns: Span, rows: Span) -> Mask | None:
         nodata = [self._nodata[band] for band in bands]
-        if None in nodata or not (void := _holds(values, nodata)).any():
+        if None in nodata or not (void := _holds(planes, nodata)).any():
             return None
-        if self._stored != np.uint8 or set(nodata) != {255} or self._palette is not None:
+        if planes.dtype != np.uint8 or set(nodata) != {255} or self._palette is not None:
             return ~void
-        import cv2
-
         side = max(3, WHITE_VOID * data.width // self.width) | 1
         left, top = max(columns[0] - side, 0), max(rows[0] - side, 0)
         around = (left, min(columns[1] + side, data.width)), (top, min(rows[1] + side, data.height))
-        white = _holds(self._values(data, bands, *around), nodata).view(np.uint8)
+        white = _holds(self._planes(data, bands, *around), nodata).view(np.uint8)
         wide = cv2.morphologyEx(white, cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
         return np.asarray(wide[rows[0] - top : rows[1] - top, columns[0] - left : columns[1] - left] == 0)
 
@@ -159,12 +159,18 @@ class GdalSource(Source):
                 idle.pop().close()
 
 
-def _holds(values: Values, nodata: Sequence[float]) -> Mask:
+def _interleaved(planes: Values) -> Values:
+    if 1 < len(planes) <= 4 and planes.dtype in (np.uint8, np.uint16, np.int16, np.float32):
+        return np.asarray(cv2.merge(list(planes)))
+    return np.ascontiguousarray(planes.transpose(1, 2, 0))
+
+
+def _holds(planes: Values, nodata: Sequence[float]) -> Mask:
     """Where every band holds its nodata value. One band alone is just dark or saturated."""
-    void: Mask = np.ones(values.shape[:2], bool)
-    for band, value in enumerate(nodata):
+    void: Mask = np.ones(planes.shape[1:], bool)
+    for plane, value in zip(planes, nodata, strict=True):
         with np.errstate(over="ignore"):
-            void &= values[..., band] == (int(value) if values.dtype.kind in "ui" and value.is_integer() else value)
+            void &= plane == (int(value) if planes.dtype.kind in "ui" and value.is_integer() else value)
         if not void.any():
             break
     return void

@@ -34,8 +34,9 @@ def open_for(source: str | Path | Values, band_names: Sequence[str], bands: Sequ
 
 def image_size(path: str | Path) -> tuple[int, int]:
     """Width and height as `open_raster` presents them, from the header."""
-    with open_raster(path) as raster:
-        return raster.width, raster.height
+    stored = _open(path, placed=False)
+    stored.close()
+    return stored.width, stored.height
 
 
 def is_gdal_name(source: str | Path) -> bool:
@@ -49,7 +50,8 @@ def _name(source: str | Path | Values) -> str:
     return PurePosixPath(str(source).split("?")[0]).stem if is_gdal_name(source) else Path(source).stem
 
 
-def _open(source: str | Path | Values) -> Source:
+def _open(source: str | Path | Values, *, placed: bool = True) -> Source:
+    """A photo with a world file goes to GDAL, unless its place is not needed and its size is the same either way."""
     if isinstance(source, np.ndarray):
         return ArraySource(source)
     name, key = str(source), None
@@ -60,10 +62,11 @@ def _open(source: str | Path | Values) -> Source:
         except OSError as error:
             raise LookdownError(f"Cannot open the image {path}: {error.strerror}. Check the path.") from error
         key = str(path.absolute()), status.st_size, status.st_mtime_ns
-        if path.suffix.lower() in PHOTO_SUFFIXES and not _has_sidecar(path):
+        if path.suffix.lower() in PHOTO_SUFFIXES:
             from lookdown.imagery.photo import open_photo
 
-            if photo := open_photo(path):
+            photo = open_photo(path)
+            if photo and not ((placed or photo.orientation != 1) and _has_sidecar(path)):
                 return photo
     from lookdown.imagery.gdal import GdalSource
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from lookdown.geometry.kernels import kernel
 from lookdown.imagery.source import Mask, Span, Values
 
 
@@ -50,7 +50,7 @@ def resample(pixels: Values, valid: Mask | None, across: Taps, down: Taps) -> tu
     return pixels, share >= 128
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@kernel
 def _weigh(rows: Values, left: Values, across: Values, top: Values, down: Values, out: Values) -> None:
     # Indices are unsigned, which spares numba's test for negative ones.
     line = np.empty(rows.shape[1], np.float32)

@@ -13,9 +13,9 @@ from lookdown.formats import limits
 from lookdown.formats.dataset import Dataset, LabelledImage
 from lookdown.formats.gis.areas import area_layer, read_area
 from lookdown.formats.gis.classes import feature_classes
-from lookdown.formats.gis.layer import Layer, Shapes, image_key, read_layer
+from lookdown.formats.gis.layer import Layer, Shapes, read_layer
 from lookdown.formats.gis.placing import missed, place
-from lookdown.formats.gis.rasters import Header, Sources, find_rasters, listed
+from lookdown.formats.gis.rasters import Header, Sources, candidates, find_rasters, listed
 from lookdown.formats.ground import on_ground, surroundings
 from lookdown.formats.names import class_key
 from lookdown.geometry import Boxes, Flags, Indices, polygon_boxes
@@ -56,16 +56,13 @@ def read_gis(
         raise missed(sets[0].layer, rasters)
 
     found, unlabelled, tally = [], [], Counter[str]()
-    stems = Counter(raster.name for raster in rasters)
     for raster in rasters:
         boxes = _distinct(Boxes.concatenate(each[raster.path] for each in placed if raster.path in each), tally)
         if len(boxes) > limits.OBJECTS_PER_IMAGE:
             raise LookdownError(f"{raster.path} has more than {limits.OBJECTS_PER_IMAGE:,} labels. Cut it up.")
         boxes, ground = _labelled_ground(boxes, raster, area, tally)
         if len(boxes) if ground is None else ground.area:
-            found.append(
-                LabelledImage(raster.name if stems[raster.name] == 1 else raster.path, raster.path, boxes, ground)
-            )
+            found.append(LabelledImage(raster.name, raster.path, boxes, ground))
         else:
             unlabelled.append(raster.name)
     if area is not None and not found:
@@ -137,8 +134,8 @@ def _on_rasters(objects: _Objects, keys: list[str], rasters: Sequence[Header], n
     index = {key: label for label, key in enumerate(keys)}
     of_name = {name: index.get(class_key(name), 0) for name in set(objects.names)}
     labels, used = np.array([of_name[name] for name in objects.names]), np.zeros(len(objects.names), bool)
-    for raster in _candidates(layer, rasters):
-        features, shapes = place(layer, raster)
+    for raster, among in candidates(layer, rasters):
+        features, shapes = place(layer, raster, among)
         if not len(features):
             continue
         points = np.split(shapely.get_coordinates(shapes), np.cumsum(shapely.get_num_coordinates(shapes))[:-1])
@@ -151,20 +148,6 @@ def _on_rasters(objects: _Objects, keys: list[str], rasters: Sequence[Header], n
                 notes.append(f"{layer.path.name} or its imagery has no CRS, so they were taken to share one.")
     _note(notes, layer, "labels lie on no image and were skipped", objects.numbers[~used])
     return placed
-
-
-def _candidates(layer: Layer, rasters: Sequence[Header]) -> Sequence[Header]:
-    """Map coordinates say which raster they are on; pixels do not."""
-    if not layer.in_pixels and (on_map := [raster for raster in rasters if raster.georeference]):
-        return on_map
-    if layer.by_image or len(rasters) == 1:
-        return rasters
-    if namesakes := [raster for raster in rasters if image_key(raster.name) == image_key(layer.path.stem)]:
-        return namesakes
-    raise LookdownError(
-        f"None of the {len(rasters)} images is georeferenced, so {layer.path} does not say which it labels. "
-        "Give one with --images, or add a column `image` with each object's image."
-    )
 
 
 def _distinct(boxes: Boxes, tally: Counter[str]) -> Boxes:

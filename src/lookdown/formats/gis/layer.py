@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,6 @@ from numpy.typing import NDArray
 
 from lookdown.errors import LookdownError
 from lookdown.formats import limits
-from lookdown.formats.names import class_key
-from lookdown.imagery import IMAGE_SUFFIXES
 from lookdown.imagery.georeference import WGS84
 from lookdown.messages import some
 
@@ -57,23 +55,6 @@ class Layer:
     def below_axis(self) -> bool:
         """Whether y is negative, as it is for pixels in QGIS, which draws a plain image below the x axis."""
         return bool(len(self.tree) and np.nanmedian(shapely.bounds(self.shapes)[:, 1::2]) < 0)
-
-    @cached_property
-    def by_image(self) -> dict[str, list[int]]:
-        """Features by the `image_key` in their `image` column; if it names just one image, all are that one's."""
-        names = self.text("image")
-        keys = {name: image_key(name) for name in set(names)}
-        features: dict[str, list[int]] = {}
-        for index, name in enumerate(names):
-            features.setdefault(keys[name], []).append(index)
-        named = set(features) - {""}
-        return {named.pop(): list(range(len(names)))} if len(named) == 1 else features if named else {}
-
-
-def image_key(name: str) -> str:
-    """What an image's name, stem and path have in common."""
-    path = PurePosixPath(name.replace("\\", "/"))
-    return class_key(path.stem if path.suffix.lower() in IMAGE_SUFFIXES else path.name)
 
 
 def _text(value: object) -> str:

@@ -8,7 +8,7 @@ import shapely
 from rasterio.crs import CRS
 
 from lookdown.errors import LookdownError
-from lookdown.formats.gis.layer import Layer, Shapes, image_key
+from lookdown.formats.gis.layer import Layer, Shapes
 from lookdown.geometry import Floats, Indices
 from lookdown.imagery import Georeference
 from lookdown.imagery.georeference import crs_name, reproject
@@ -53,8 +53,8 @@ def extent(layer: Layer, frame: Frame) -> Floats | None:
     return np.array([*points.min(axis=0), *points.max(axis=0)])
 
 
-def place(layer: Layer, frame: Frame, *, clip: bool = False) -> tuple[Indices, Shapes]:
-    """The features that may meet the frame, in file order, and their shapes in its pixels.
+def place(layer: Layer, frame: Frame, among: Indices | None = None, *, clip: bool = False) -> tuple[Indices, Shapes]:
+    """The features that may meet the frame, or else those given, and their shapes in its pixels.
 
     `clip` is for large polygons: they are cut to the frame, and their edges bend as the projections have it.
     """
@@ -62,11 +62,7 @@ def place(layer: Layer, frame: Frame, *, clip: bool = False) -> tuple[Indices, S
         return np.empty(0, np.int64), np.empty(0, object)
     size = float((bounds[2:] - bounds[:2]).max())
     window = shapely.box(*bounds + np.array([-0.01, -0.01, 0.01, 0.01]) * size)
-    grid = grid_of(layer, frame)
-    if grid is not frame.georeference and layer.by_image:
-        found = np.array(layer.by_image.get(image_key(frame.name), []), np.int64)
-    else:
-        found = np.sort(layer.tree.query(window))
+    found, grid = np.sort(layer.tree.query(window)) if among is None else among, grid_of(layer, frame)
     shapes = layer.shapes[found]
     if clip:
         shapes = shapely.segmentize(shapely.intersection(mended(shapes), window), size / 64)

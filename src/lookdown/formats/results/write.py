@@ -15,17 +15,27 @@ class ResultFormat:
     module: str
     """Imported on use, as some bring large libraries."""
     suffixes: tuple[str, ...] = ()
-    """None for a folder."""
+    """Those that name this format."""
+    folder: bool = False
+    """Whether a name without such a suffix is a folder."""
     options: Mapping[str, object] = field(default_factory=dict)
 
 
+MAP_FORMATS = ("geojson", "gpkg", "parquet", "csv")
+"""The formats that put all scenes on one map; the others list objects image by image."""
 RESULT_FORMATS = {
     "geojson": ResultFormat("geojson", (".geojson", ".json")),
     "gpkg": ResultFormat("geopackage", (".gpkg",)),
     "parquet": ResultFormat("geoparquet", (".parquet", ".geoparquet")),
     "csv": ResultFormat("table", (".csv",)),
-    "dota": ResultFormat("dota"),
-    "dota-task2": ResultFormat("dota", options={"task": 2}),
+    "dota": ResultFormat("dota", folder=True),
+    "dota-task2": ResultFormat("dota", folder=True, options={"task": 2}),
+    "coco": ResultFormat("labels", (".json",), True, {"format": "coco"}),
+    "cvat": ResultFormat("labels", (".xml",), True, {"format": "cvat"}),
+    "yolo": ResultFormat("labels", folder=True, options={"format": "yolo"}),
+    "voc": ResultFormat("labels", folder=True, options={"format": "voc"}),
+    "labelme": ResultFormat("labels", folder=True, options={"format": "labelme"}),
+    "dota-labels": ResultFormat("labels", folder=True, options={"format": "dota"}),
 }
 _SPELLINGS = {
     "geopackage": "gpkg",
@@ -56,7 +66,8 @@ def check_results_output(
 ) -> str:
     """Refuse an unknown format or an output that cannot be written, before any long work. Returns the format."""
     name = result_format(Path(out), format)
-    check_output(Path(out), overwrite=overwrite, inputs=inputs, folder=not RESULT_FORMATS[name].suffixes)
+    folder = RESULT_FORMATS[name].folder and Path(out).suffix.lower() not in RESULT_FORMATS[name].suffixes
+    check_output(Path(out), overwrite=overwrite, inputs=inputs, folder=folder)
     return name
 
 
