@@ -1,5 +1,6 @@
 """From sheets paired with images to a data set: one list of classes, and all boxes fitted in one pass."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,6 +16,8 @@ from lookdown.formats.pairing import Pair, Remarks
 from lookdown.geometry import Boxes, corners, polygon_boxes
 from lookdown.messages import some
 
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
 
 def assemble(pairs: list[Pair], format: str, horizontal: bool, remarks: Remarks) -> Dataset:
     """Classes are those that label something: in the files' own order where they list them, else sorted."""
@@ -22,6 +25,9 @@ def assemble(pairs: list[Pair], format: str, horizontal: bool, remarks: Remarks)
     lists = {id(one.sheet.declared): one.sheet.declared for one in pairs}
     declared = list(dict.fromkeys(chain.from_iterable(lists.values())))
     classes, labels = _classes(counts, declared, remarks)
+    if damaged := [name for name in counts if CONTROL.search(name)]:
+        source = next(one.sheet.source for one in pairs if damaged[0] in one.sheet.names)
+        raise LookdownError(f"{source}: the class name {damaged[0]!r} holds a control character. Correct it.")
     if len(classes) > limits.CLASSES:
         raise LookdownError(
             f"The labels in {pairs[0].sheet.source.parent} have more than {limits.CLASSES:,} classes "
@@ -54,10 +60,10 @@ def _classes(counts: Counter[str], declared: list[str], remarks: Remarks) -> tup
         spellings[class_key(name)].append(name)
     order = {key: rank for rank, key in enumerate(dict.fromkeys(map(class_key, declared)))}
     keys = sorted(spellings, key=lambda key: (order.get(key, len(order)), key))
-    remarks["classes are spelt in several ways, which were joined"] += [
+    remarks["Classes whose spellings were joined"] += [
         " = ".join(names) for names in spellings.values() if len(names) > 1
     ]
-    remarks["listed classes label nothing and were left out"] += [n for n in declared if class_key(n) not in spellings]
+    remarks["Listed classes that label nothing, left out"] += [n for n in declared if class_key(n) not in spellings]
     labels = {name: index for index, key in enumerate(keys) for name in spellings[key]}
     return tuple(spellings[key][0] for key in keys), labels
 

@@ -1,9 +1,11 @@
 """Labelled images, as every reader returns them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from lookdown.geometry import Boxes
+from lookdown.messages import some
 
 if TYPE_CHECKING:
     import shapely
@@ -36,3 +38,8 @@ class Dataset:
     """False where the labels carry no orientation."""
     notes: tuple[str, ...] = ()
     """What was skipped or assumed in reading, counted and named. Commands show these."""
+
+
+def counted(what: str, names: Sequence[str]) -> str:
+    """A note that counts and names its cases; a name is given once for each of its cases."""
+    return f"{what} ({len(names):,}): {some(dict.fromkeys(names))}"

@@ -2,12 +2,15 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lookdown.errors import LookdownError
 from lookdown.formats import yolo_project
-from lookdown.formats.folders import ImageIndex, children, image_stem, images_around, only_images, walk
+from lookdown.formats.dataset import counted
+from lookdown.formats.folders import image_stem, images_around, images_in, only_images, walk
+from lookdown.formats.image_index import ImageIndex
 from lookdown.formats.labels.load import Place
 from lookdown.formats.names import SPLITS, class_key, split_of
 from lookdown.formats.recognise import BLANK, FORMATS, TEXT_SUFFIXES, recognise
@@ -32,10 +35,14 @@ class Part:
     settings: Path | None = None
     """A YOLO data.yaml."""
     notes: list[str] = field(default_factory=list)
+    elsewhere: frozenset[str] = frozenset()
+    """The stems that other splits' files label. Such an image is not unlabelled, and least of all background."""
 
 
 def find_parts(path: Path, images: Path | None = None, horizontal: bool = False) -> dict[str, Part]:
     """The splits under a folder, a label file, a data.yaml or a split list, by name; "" is a set without splits."""
+    if path.suffix.lower() == ".gdb" or not path.exists():  # the latter is a layer, named as file.gpkg:layer
+        return {"": Part("gis", [path], ImageIndex(()), [])}
     if path.is_file() and path.suffix.lower() not in yolo_project.SUFFIXES:
         return _from_file(path, images, horizontal)
     settings = path if path.is_file() else yolo_project.settings_in(path)
@@ -44,7 +51,7 @@ def find_parts(path: Path, images: Path | None = None, horizontal: bool = False)
     root = path.parent if path.is_file() else path
     files = list(walk(root))
     inside = only_images(files)
-    index = ImageIndex(_given(images) if images else inside or images_around(root))
+    index = _given(images) if images else ImageIndex(inside or images_around(root), given=False)
     lists = {file: file.stem.lower() for file in files if _is_split_list(file)}
     kinds, strays = _recognise_all([file for file in files if file not in lists], index)
     if not kinds:
@@ -52,7 +59,7 @@ def find_parts(path: Path, images: Path | None = None, horizontal: bool = False)
             f"No labels were recognised in {path}{f' (looked at {some(strays)})' if strays else ''}. Give the folder "
             f"that holds both images and labels, in one of: {', '.join(kind.title for kind in FORMATS.values())}."
         )
-    notes = [f"{len(strays)} files are in no known label format and were not read: {some(strays)}"] if strays else []
+    notes = [counted("Files in no known label format, not read", strays)] if strays else []
     depth = len(root.parts)
     groups: dict[str, dict[Path, str]] = defaultdict(dict)
     for file, kind in kinds.items():
@@ -63,18 +70,25 @@ def find_parts(path: Path, images: Path | None = None, horizontal: bool = False)
     for split, group in groups.items():
         kind, chosen, remarks = _choose(group, horizontal)
         own = [image for image in inside if not split or split_of(image.parts[depth:-1]) == split]
-        parts[split] = Part(
-            kind, chosen, index, index.images if images and not split else own, None, settings, notes + remarks
-        )
+        others = frozenset(_key(file) for other in groups.values() if other is not group for file in other)
+        own = index.images if images and not split else own
+        parts[split] = Part(kind, chosen, index, own, None, settings, notes + remarks, others)
     if list(parts) == [""] and (members := _listed(lists) or _by_image_folder(inside, depth)):
         return _divide(parts[""], members)
     return parts
 
 
-def _given(images: Path) -> list[Path]:
-    if not images.exists():
-        raise LookdownError(f"--images {images} does not exist. Check the path.")
-    return only_images(walk(images)) if images.is_dir() else [images]
+def _given(images: Path) -> ImageIndex:
+    return ImageIndex(only_images(walk(images)) if images.is_dir() else [images])
+
+
+def _near(folder: Path) -> Iterator[Path]:
+    """A generator, as the folder may be a whole home directory that a file with exact paths has no need of."""
+    yield from only_images(walk(folder, strict=False)) or images_around(folder)
+
+
+def _key(label: Path) -> str:
+    return class_key(image_stem(label.stem))
 
 
 def _from_file(path: Path, images: Path | None, horizontal: bool) -> dict[str, Part]:
@@ -90,25 +104,26 @@ def _from_file(path: Path, images: Path | None, horizontal: bool) -> dict[str, P
             f"{path} is in no known label format ({', '.join(kind.title for kind in FORMATS.values())}). "
             "Check that it is whole, and that a CSV has the columns image_path, xmin, ymin, xmax, ymax and label."
         )
-    found = (
-        []
-        if kind == "gis"
-        else _given(images)
-        if images
-        else only_images(walk(path.parent)) or images_around(path.parent)
-    )
-    return {"": Part("dota" if kind == BLANK else kind, [path], ImageIndex(found), [])}
+    near = ImageIndex(_near(path.parent), given=False)
+    kind = "dota" if kind == BLANK else kind
+    members = frozenset([_key(path)]) if FORMATS[kind].per_image else None
+    return {"": Part(kind, [path], _given(images) if images else near, [], members)}
 
 
 def _from_yolo(settings: Path, splits: dict[str, list[Path]]) -> dict[str, Part]:
-    notes = []
-    if "val" in splits and splits["val"] == splits.get("train"):
+    if "val" in splits and splits["val"] == splits.get("train"):  # trainers insist on a val, so it repeats train
         del splits["val"]
-        notes.append(f"{settings.name} gives the training images as val too, so there is no validation split.")
-    return {
-        split: Part("yolo", yolo_project.label_files(images), ImageIndex(images), images, None, settings, notes)
-        for split, images in splits.items()
-    }
+        splits = {"": splits["train"]} if len(splits) == 1 else splits
+    labels = {split: yolo_project.label_files(images) for split, images in splits.items()}
+    stems = {split: frozenset(class_key(image.stem) for image in images) for split, images in splits.items()}
+    parts = {}
+    for split, images in splits.items():  # splits that are lists of images share their folder of labels
+        others = frozenset().union(*(stems[other] for other in splits if other != split)) - stems[split]
+        files = [file for file in labels[split] if _key(file) not in others]
+        present = [image for image in images if image.exists()]
+        members = stems[split].union(map(_key, files))
+        parts[split] = Part("yolo", files, ImageIndex(present, given=False), present, members, settings)
+    return parts
 
 
 def _recognise_all(files: list[Path], index: ImageIndex) -> tuple[dict[Path, str], list[str]]:
@@ -145,7 +160,7 @@ def _place_unsplit(groups: dict[str, dict[Path, str]], notes: list[str]) -> None
         elif groups.keys().isdisjoint(("train", "trainval")):
             groups["train"] = loose
         else:
-            notes.append(f"{len(loose)} label files lie in no split and were not read: {some(f.name for f in loose)}")
+            notes.append(counted("Label files that lie in no split, not read", [file.name for file in loose]))
 
 
 def _choose(kinds: dict[Path, str], horizontal: bool) -> tuple[str, list[Path], list[str]]:
@@ -172,7 +187,7 @@ def _is_split_list(path: Path) -> bool:
     if path.suffix.lower() != ".txt" or path.stem.lower() not in (*SPLITS, "valid", "validation"):
         return False
     # Else it may be the labels of an image called "test". VOC's lists for other tasks are left alone.
-    beside = {image.stem for image in only_images(Path(entry.name) for entry in children(path.parent))}
+    beside = {image.stem for image in images_in(path.parent)}
     other_task = path.parent.name in ("Segmentation", "Layout", "Action")
     return recognise(path) is None and path.stem not in beside and not other_task
 
@@ -203,13 +218,13 @@ def _by_image_folder(images: list[Path], depth: int) -> dict[str, frozenset[str]
 
 def _divide(whole: Part, members: dict[str, frozenset[str]]) -> dict[str, Part]:
     listed = frozenset().union(*members.values())
-    loose = [file.name for file in whole.files if class_key(image_stem(file.stem)) not in listed]
+    loose = [file.name for file in whole.files if _key(file) not in listed]
     if loose and FORMATS[whole.format].per_image:
-        whole.notes.append(f"{len(loose)} label files are in no split list and were not read: {some(loose)}")
+        whole.notes.append(counted("Label files that are in no split list, not read", loose))
     return {split: _restrict(whole, stems) for split, stems in members.items()}
 
 
 def _restrict(part: Part, stems: frozenset[str]) -> Part:
     per_image = FORMATS[part.format].per_image
-    files = [file for file in part.files if not per_image or class_key(image_stem(file.stem)) in stems]
+    files = [file for file in part.files if not per_image or _key(file) in stems]
     return replace(part, files=files, images=[i for i in part.images if class_key(i.stem) in stems], members=stems)

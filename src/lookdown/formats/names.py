@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from pathlib import PurePath
 
 SPLITS = ("train", "val", "trainval", "test")
 _SPLIT_WORDS = {"training": "train", "valid": "val", "validation": "val", "testing": "test"} | {s: s for s in SPLITS}
@@ -14,14 +16,6 @@ def class_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
-def class_list(classes: str | Sequence[str] | None) -> list[str] | None:
-    """The names in a `--classes` option, which is "a,b" or a list of such."""
-    if classes is None:
-        return None
-    parts = [classes] if isinstance(classes, str) else classes
-    return [name.strip() for part in parts for name in part.split(",") if name.strip()]
-
-
 @lru_cache(maxsize=4096)
 def _splits_in(name: str) -> set[str]:
     return {_SPLIT_WORDS[word] for word in re.findall("[a-z]+", name.lower()) if word in _SPLIT_WORDS}
@@ -30,3 +24,22 @@ def _splits_in(name: str) -> set[str]:
 def split_of(parts: Iterable[str]) -> str:
     """The split that the last telling part of a path names ("valid", "train2017", "JPEGImages-test"), or ""."""
     return next((next(iter(found)) for part in reversed(list(parts)) if len(found := _splits_in(part)) == 1), "")
+
+
+def unique_names(paths: Sequence[PurePath]) -> list[str]:
+    """An image's name is its stem; where stems collide, with the folders that tell them apart before it."""
+    stems, groups = [path.stem for path in paths], defaultdict(list)
+    for stem, path in zip(stems, paths, strict=True):
+        groups[stem].append(path.parts[:-1])
+    telling = {
+        stem: [depth for depth, level in enumerate(zip(*group, strict=False)) if len(set(level)) > 1]
+        for stem, group in groups.items()
+        if len(group) > 1
+    }
+    seen: Counter[str] = Counter()
+    names = []
+    for stem, path in zip(stems, paths, strict=True):
+        name = "_".join([*(path.parts[depth] for depth in telling.get(stem, ())), stem])
+        seen[name] += 1
+        names.append(f"{name}~{seen[name]}" if seen[name] > 1 else name)
+    return names

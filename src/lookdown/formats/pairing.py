@@ -1,17 +1,17 @@
 """Giving each sheet of labels its image, and its coordinates the frame of that image as it is shown."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from lookdown.errors import LookdownError
-from lookdown.formats.folders import absolute, image_stem, kinship
+from lookdown.formats.folders import image_stem, images_in
+from lookdown.formats.image_index import kinship
 from lookdown.formats.labels.sheet import Sheet
 from lookdown.formats.layout import Part
-from lookdown.formats.names import class_key
+from lookdown.formats.names import class_key, unique_names
 from lookdown.formats.recognise import FORMATS
 from lookdown.geometry import Floats
 from lookdown.imagery import image_size
@@ -32,18 +32,23 @@ class Pair:
     """(2, 3) from the sheet's coordinates to the image's pixels, where they differ."""
 
 
-def pair(sheets: Iterable[Sheet], part: Part, need_images: bool, remarks: Remarks) -> list[Pair]:
+def pair(sheets: list[Sheet], part: Part, need_images: bool, remarks: Remarks) -> list[Pair]:
     """One pair for each usable image. What is left out is entered in `remarks`."""
     per_image, pairs, lost = FORMATS[part.format].per_image, [], []
     claims: dict[Path, Pair] = {}
+    waiting = set()
     for sheet in sheets:
         stem = image_stem(sheet.source.stem if per_image else sheet.image)
         if part.members is not None and class_key(stem) not in part.members:
             continue
         if not sheet.labelled:
-            remarks["images are listed as not yet annotated and were skipped"].append(stem)
+            waiting.add(class_key(stem))
+            remarks["Skipped images that nobody has annotated yet"].append(stem)
             continue
         pairs.append(one := Pair(sheet, _image_of(sheet, part, per_image), stem))
+        if not one.image and not per_image and len(sheets) == 1 and sheet.size:
+            one.image = part.index.named_like(sheet.source)
+            remarks[f"Images taken for the missing {sheet.image}"] += [one.image.name] if one.image else []
         if one.image and (rival := claims.setdefault(one.image, one)) is not one:
             claims[one.image] = _settle(rival, one, per_image)
     usable = []
@@ -57,31 +62,33 @@ def pair(sheets: Iterable[Sheet], part: Part, need_images: bool, remarks: Remark
             f"No image was found for the labels in {pairs[0].sheet.source.parent} ({some(lost, 3)}). "
             "Name the images' folder with --images."
         )
-    remarks["labelled images were not found, and were skipped"] += lost
-    folders = {image.parts[:-1] for image in claims} if part.members is None and part.images else set()
-    expected = dict.fromkeys([*part.images, *(image for image in part.index.images if image.parts[:-1] in folders)])
-    for image in (image for image in expected if image not in claims):
-        if part.format == "yolo" and (image.parts[:-1] in folders or part.settings or part.members) and image.exists():
-            usable.append(Pair(Sheet(image), image, image.stem))
-            remarks["images have no label file and are background, as YOLO has it"].append(image.name)
-        else:
-            remarks["images have no labels and were skipped (an empty label file marks background)"].append(image.name)
+    remarks["Skipped labels whose image was not found"] += lost
+    usable += _backgrounds(part, claims.keys(), part.elsewhere | waiting, remarks)
     _name_uniquely(usable)
     return usable
+
+
+def _backgrounds(part: Part, claimed: Set[Path], known: Set[str], remarks: Remarks) -> Iterator[Pair]:
+    """Name the images without labels. Only in YOLO sets are they background; elsewhere they may be unlabelled."""
+    folders = dict.fromkeys(image.parent for image in claimed) if part.members is None else {}
+    beside = [image for folder in folders for image in images_in(folder)]
+    labelled = {image.with_suffix("") for image in claimed} if len(beside) + len(part.images) > len(claimed) else ()
+    for image in dict.fromkeys([*part.images, *beside]):
+        if image in claimed or class_key(image.stem) in known:
+            continue
+        copy = image.with_suffix("") in labelled
+        if part.format == "yolo" and (part.members or image.parent in folders) and image.exists() and not copy:
+            remarks["Images without a label file, which YOLO takes for background"].append(image.name)
+            yield Pair(Sheet(image), image, image.stem)
+        else:
+            remarks["Skipped images without labels (an empty label file marks background)"].append(image.name)
 
 
 def _image_of(sheet: Sheet, part: Part, per_image: bool) -> Path | None:
     if per_image and (image := part.index.named_like(sheet.source, sheet.image)):
         return image
-    if not sheet.image:
-        return None
-    if image := part.index.referred_to(sheet.source, sheet.image):
-        return image if not per_image or kinship(sheet.source.parts[:-1], image.parts[:-1])[0] else None
-    try:
-        stated = absolute(sheet.source.parent / sheet.image.replace("\\", "/"))
-        return stated if stated.is_file() else None
-    except (OSError, ValueError):
-        return None
+    image = part.index.referred_to(sheet.source, sheet.image) if sheet.image else None
+    return image if not (image and per_image) or part.index.may_label(sheet.source, image) else None
 
 
 def _settle(first: Pair, second: Pair, per_image: bool) -> Pair:
@@ -114,19 +121,17 @@ def _frame(one: Pair, remarks: Remarks) -> bool:
     try:
         width, height = image_size(one.image) if one.image else stated or (1, 1)
     except LookdownError:
-        remarks["images cannot be read and were skipped"].append(one.name)
+        remarks["Skipped images that cannot be read"].append(one.name)
         return False
     if unit:
         one.matrix = np.array([[width / unit[0], 0, 0], [0, height / unit[1], 0]])
     elif stated and one.image and stated != (width, height):
         if stated == (height, width) and (matrix := _upright_matrix(one.image, width, height)) is not None:
             one.matrix = matrix
-            remarks["photos were labelled as stored, and their labels were turned as their EXIF tag says"].append(
-                one.name
-            )
+            remarks["Photos labelled as stored, whose labels were turned by their EXIF tag"].append(one.name)
         elif max(abs(stated[0] / width - 1), abs(stated[1] / height - 1)) > SIZE_TOLERANCE:
             sizes = f"{one.name} ({stated[0]:g}×{stated[1]:g}, but {width}×{height})"
-            remarks["images differ in size from what their labels state, and were skipped"].append(sizes)
+            remarks["Skipped images that are not of the size that their labels state"].append(sizes)
             return False
     return True
 
@@ -147,19 +152,10 @@ def _upright_matrix(image: Path, width: float, height: float) -> Floats | None:
 
 
 def _name_uniquely(pairs: list[Pair]) -> None:
-    """An image's name is its stem; where stems collide, with the folders that tell them apart before it."""
-    groups = defaultdict(list)
-    for one in pairs:
-        one.name = one.image.stem if one.image else one.name
-        groups[one.name].append(one)
-    for group in (group for group in groups.values() if len(group) > 1):
-        paths = [one.image or one.sheet.source.parent / one.sheet.image.replace("\\", "/") / "_" for one in group]
-        telling = [level for level in zip(*(path.parts[:-1] for path in paths), strict=False) if len(set(level)) > 1]
-        if not telling and not group[0].image:
-            raise LookdownError(f"{group[0].name} is labelled twice in {group[0].sheet.source.parent}. Keep one.")
-        for index, one in enumerate(group):
-            one.name = "_".join([*(level[index] for level in telling), one.name]) if telling else paths[index].name
-    seen: Counter[str] = Counter()
-    for one in pairs:
-        seen[one.name] += 1
-        one.name += f"~{seen[one.name]}" if seen[one.name] > 1 else ""
+    paths = [
+        one.image
+        or one.sheet.source.parent.joinpath(*one.sheet.image.replace("\\", "/").split("/")[:-1], f"{one.name}._")
+        for one in pairs
+    ]
+    for one, name in zip(pairs, unique_names(paths), strict=True):
+        one.name = name

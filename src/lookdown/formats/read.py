@@ -1,21 +1,21 @@
 """Reading a data set as the user has it. Its format and its splits are recognised."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from lookdown.errors import LookdownError
 from lookdown.formats import yolo_project
 from lookdown.formats.assemble import assemble
-from lookdown.formats.dataset import Dataset
+from lookdown.formats.classes import keep_classes
+from lookdown.formats.dataset import Dataset, counted
 from lookdown.formats.folders import absolute
 from lookdown.formats.labels import table, yolo
 from lookdown.formats.labels.sheet import Sheet
 from lookdown.formats.layout import Part, find_parts
-from lookdown.formats.names import SPLITS, class_key, class_list
+from lookdown.formats.names import SPLITS
 from lookdown.formats.pairing import Remarks, pair
 from lookdown.formats.recognise import FORMATS
 from lookdown.imagery import open_raster
@@ -29,7 +29,7 @@ def read_dataset(
     *,
     split: str | None = None,
     images: str | Path | None = None,
-    classes: str | Sequence[str] | None = None,
+    classes: Sequence[str] | None = None,
     area: str | Path | None = None,
     class_column: str | None = None,
     horizontal: bool = False,
@@ -52,8 +52,7 @@ def read_dataset(
     data = _read(parts[name], path, images, area, class_column, horizontal, need_images)
     if split and name not in ("", split):
         data = replace(data, notes=(f"{path} has no {split} split, so its {name} split was read.", *data.notes))
-    wanted = class_list(classes)
-    return data if wanted is None else keep_classes(data, wanted, path, all_needed=split != "val")
+    return data if classes is None else keep_classes(data, classes, path, all_needed=split != "val")
 
 
 def read_splits(
@@ -78,26 +77,13 @@ def has_validation(path: str | Path) -> bool:
     return "val" in parts and ("train" in parts or "trainval" in parts)
 
 
-def keep_classes(data: Dataset, wanted: Sequence[str], source: object, *, all_needed: bool = True) -> Dataset:
-    """Only these classes' labels, in this order. One that labels nothing is an error if `all_needed`, else a note."""
-    present = {class_key(name): index for index, name in enumerate(data.classes)}
-    missing = [name for name in wanted if class_key(name) not in present]
-    if len(missing) == len(wanted) or (missing and all_needed):
-        raise LookdownError(
-            f"{source} has no labels of the class {some(map(repr, missing)) or repr('')}. "
-            f"Choose --classes among: {some(data.classes, 100)}."
-        )
-    kept = list(dict.fromkeys(present[class_key(name)] for name in wanted if name not in missing))
-    table = np.full(len(data.classes), -1)
-    table[kept] = np.arange(len(kept))
-    relabelled = (replace(image.boxes, labels=table[image.boxes.labels]) for image in data.images)
-    images = (replace(one, boxes=boxes[boxes.labels >= 0]) for one, boxes in zip(data.images, relabelled, strict=True))
-    notes = (f"{source} has no labels of {some(missing)}.",) if missing else ()
-    return replace(data, classes=tuple(data.classes[i] for i in kept), images=tuple(images), notes=data.notes + notes)
-
-
 def _parts(path: str | Path, images: str | Path | None, horizontal: bool) -> dict[str, Part]:
-    if not Path(path).is_file() and not Path(path).is_dir():
+    file = Path(path)
+    if ":" in file.name and not file.exists():
+        from lookdown.formats.gis import split_layer
+
+        file = split_layer(path)[0]
+    if not file.is_file() and not file.is_dir():
         raise LookdownError(f"{path} does not exist, or is neither a file nor a folder. Check the path.")
     return find_parts(absolute(path), absolute(images) if images else None, horizontal)
 
@@ -113,10 +99,12 @@ def _read(
 ) -> Dataset:
     if part.format == "gis":
         return _read_gis(part, images, area, class_column, horizontal)
+    if images and not Path(images).exists():
+        raise LookdownError(f"--images {images} does not exist. Check the path.")
     remarks: Remarks = defaultdict(list)
-    pairs = pair(_sheets(part, class_column, remarks), part, need_images, remarks)
+    pairs = pair(list(_sheets(part, class_column, remarks)), part, need_images, remarks)
     data = assemble(pairs, part.format, horizontal, remarks)
-    notes = [f"{len(names)} {remark}: {some(dict.fromkeys(names))}" for remark, names in remarks.items() if names]
+    notes = [counted(remark, names) for remark, names in remarks.items() if names]
     if not data.images:
         raise LookdownError(f"{source} holds no usable labelled image. {'. '.join([*part.notes, *notes])}".strip())
     data = replace(data, notes=(*part.notes, *notes))
@@ -133,7 +121,7 @@ def _sheets(part: Part, class_column: str | None, remarks: Remarks) -> Iterator[
                 names = yolo_project.class_names(folder, part.settings)
                 known[folder] = names, tuple(names[number] for number in sorted(names)) if names else ()
                 if not names:
-                    remarks["folders have no data.yaml or classes.txt, so classes are called by number"] += [
+                    remarks["Folders with no data.yaml or classes.txt, whose classes are called by number"] += [
                         str(folder)
                     ]
             yield from yolo.read(file, *known[folder])
@@ -147,10 +135,12 @@ def _read_gis(
     from lookdown.formats.gis import read_gis
 
     layers = [file for file in part.files if not (area and Path(area).exists() and file.samefile(area))] or part.files
-    if len(layers) > 1:
+    # A file for each tile is one set. Other neighbours may be anything, such as the study area.
+    tiles = len({re.sub(r"\d+", "", file.name) for file in layers}) == 1
+    if not tiles and not (all(map(part.index.named_like, layers)) and len({f.stem for f in layers}) == len(layers)):
         names = some(file.name for file in layers)
         raise LookdownError(f"{layers[0].parent} holds several GIS files ({names}). Give the one with the labels.")
-    data = read_gis(layers[0], images=images, area=area, class_column=class_column)
+    data = read_gis(layers, images=images, area=area, class_column=class_column)
     if horizontal:
         data = replace(data, images=tuple(replace(i, boxes=i.boxes.upright()) for i in data.images), oriented=False)
     return replace(data, notes=(*part.notes, *data.notes))

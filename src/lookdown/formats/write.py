@@ -1,11 +1,10 @@
 """Writing labels, so that the output can be opened in a labelling tool or trained on as it is."""
 
+import filecmp
 import os
 import re
-import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from lookdown.formats.folders import absolute
 from lookdown.formats.labels import coco, cvat, dota, labelme, voc, yolo
 from lookdown.formats.labels.page import Page, Style
 from lookdown.formats.names import class_key
+from lookdown.formats.staging import staged
 from lookdown.imagery import image_size
 from lookdown.imagery.opening import is_gdal_name
 
@@ -59,12 +59,12 @@ def write_labels(splits: Mapping[str, Iterable[Page]], style: Style, out: Path, 
         with atomic(out) as scratch:
             _write_file(pages, style, scratch, out.parent, format)
         return
-    with _staged(out) as stage:
+    with staged(out) as stage:
         for split, pages in splits.items():
             if format in ONE_FILE:
                 _write_file(pages, style, stage / f"{split or 'annotations'}{ONE_FILE[format][1]}", out, format)
             else:
-                _write_folder(pages, style, stage / split, format)
+                _write_folder(pages, style, stage / split, out / split, format)
         if format == "yolo":
             import yaml
 
@@ -87,7 +87,7 @@ def _write_file(pages: Iterable[Page], style: Style, file: Path, folder: Path, f
         stream.writelines(ONE_FILE[format][0](map(seen_from_folder, pages), style))
 
 
-def _write_folder(pages: Iterable[Page], style: Style, folder: Path, format: str) -> None:
+def _write_folder(pages: Iterable[Page], style: Style, folder: Path, final: Path, format: str) -> None:
     write, pattern, images = PER_IMAGE[format]
     for needed in (folder / pattern).parent, folder / images:
         needed.mkdir(parents=True, exist_ok=True)
@@ -100,43 +100,20 @@ def _write_folder(pages: Iterable[Page], style: Style, folder: Path, format: str
         if page.image and not is_gdal_name(page.image) and (source := absolute(page.image)).is_file():
             for suffix in source.suffix, *(pattern.format(source.suffix) for pattern in SIDECARS):
                 if (file := source.with_name(source.stem + suffix)).exists():
-                    _link(file, folder / images / f"{name}{suffix}")
+                    _link(file, folder / images / f"{name}{suffix}", final / images / f"{name}{suffix}")
             page = replace(page, image=name + source.suffix)
         (folder / pattern.format(name)).write_text(write(page, style), "utf-8", "xmlcharrefreplace")
 
 
-def _link(source: Path, link: Path) -> None:
+def _link(source: Path, link: Path, final: Path) -> None:
+    """Make `link`, which will move to `final`. An image that lies there is never replaced."""
+    if final.exists() and not final.is_symlink():
+        if filecmp.cmp(source, final):
+            return
+        raise LookdownError(f"{final} is another image of that name. Choose another --out.")
     try:
         link.symlink_to(source.resolve())
     except FileExistsError:
         pass
     except OSError:  # Windows, or a file system without links
         shutil.copyfile(source, link)
-
-
-@contextmanager
-def _staged(out: Path) -> Iterator[Path]:
-    """Yield a scratch folder whose files move to `out` if the block ends well. Other files in `out` stay."""
-    fresh = not out.exists()
-    stage = (out.parent if fresh else out) / f".partial-{secrets.token_hex(4)}"
-    try:
-        stage.mkdir(parents=True)
-        yield stage
-        if fresh:
-            stage.rename(out)
-            return
-        moves = []
-        for file in (file for file in stage.rglob("*") if not file.is_dir()):
-            target = out / file.relative_to(stage)
-            if target.exists() and target.samefile(file):
-                continue
-            if file.is_symlink() and target.exists() and not target.is_symlink():
-                raise LookdownError(f"{target} is another image of that name. Choose another --out.")
-            moves.append((file, target))
-        for file, target in moves:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            file.replace(target)
-    except OSError as error:
-        raise LookdownError(f"Cannot write {out}: {error.strerror or error}. Check the disk's space.") from error
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)

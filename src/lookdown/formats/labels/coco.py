@@ -64,7 +64,7 @@ def _add(sheet: Sheet, name: str, annotation: dict[str, Any]) -> None:
     elif box:
         raise ValueError(f"bbox has {len(box)} numbers, and tools disagree on angles: give the corners as segmentation")
     else:
-        sheet.remarks.append("annotations with neither a box nor an outline were skipped")
+        sheet.remarks.append("Skipped annotations with neither box nor outline")
 
 
 def write(pages: Iterable[Page], style: Style) -> Iterator[str]:

@@ -48,7 +48,7 @@ def _add(sheet: Sheet, shape: Element) -> None:
         points = run_corners(list(map(int, values["rle"].split(","))), width)[:, ::-1] + (left, top)
         sheet.add(values["label"], points.ravel().tolist(), difficult)
     else:
-        sheet.remarks.append(f"shapes of type {shape.tag}, which outline no object, were skipped")
+        sheet.remarks.append(f"Skipped {shape.tag[:40]} shapes, which outline no object")
 
 
 def write(pages: Iterable[Page], style: Style) -> Iterator[str]:

@@ -30,7 +30,7 @@ def read(path: Path) -> list[Sheet]:
                 continue
             sheets.append(sheet := Sheet(path, image))
             if len(done) > 1:
-                sheet.remarks.append("tasks were annotated several times; the ground truth, else the last, was read")
+                sheet.remarks.append("Tasks with several annotations; the ground truth, else the last, was read")
             regions = next((one for one in done if one.get("ground_truth")), done[-1])["result"]
             names = {region.get("id"): name for region in regions if (name := _name(region))}
             for region in regions:
@@ -48,7 +48,7 @@ def _name(region: dict[str, Any]) -> str | None:
 def _add(sheet: Sheet, name: str | None, region: dict[str, Any]) -> None:
     value, kind = region["value"], region["type"].removesuffix("labels")
     if kind not in ("rectangle", "polygon", "ellipse") or not name:
-        sheet.remarks.append(f"regions of type {kind[:40]} with no outline or no label were skipped")
+        sheet.remarks.append(f"Skipped {kind[:40]} regions with no outline or no label")
         return
     sheet.size = sheet.unit = stated_size(region["original_width"], region["original_height"])
     if sheet.size is None:

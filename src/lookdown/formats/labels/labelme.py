@@ -24,7 +24,7 @@ def read(path: Path) -> list[Sheet]:
         for key, parts in groups.items():
             place.at = f"shape {key}"
             _add(sheet, parts[0], [(float(x), float(y)) for part in parts for x, y in part["points"]])
-            sheet.remarks += ["polygons were joined to another of the same label and group_id"] * (len(parts) - 1)
+            sheet.remarks += ["Polygons joined to another of their label and group_id"] * (len(parts) - 1)
     return [sheet]
 
 
@@ -43,7 +43,7 @@ def _add(sheet: Sheet, shape: dict[str, Any], points: list[tuple[float, float]])
     elif kind in ("rectangle", "polygon", "rotation", "oriented_rectangle", "quadrilateral") and len(points) > 2:
         sheet.add(name, outline, difficult, oriented=kind != "rectangle")
     else:
-        sheet.remarks.append(f"shapes of type {kind[:40]} that outline no object were skipped")
+        sheet.remarks.append(f"Skipped {kind[:40]} shapes that outline no object")
 
 
 def write(page: Page, style: Style) -> str:

@@ -32,7 +32,7 @@ class Sheet:
     labelled: bool = True
     """False for an image that the file lists as not yet looked at."""
     remarks: list[str] = field(default_factory=list)
-    """One entry for each thing skipped or assumed, worded to follow a count."""
+    """One entry for each thing skipped or assumed."""
 
     def add(self, name: str, outline: Sequence[float], difficult: bool = False, *, oriented: bool = True) -> None:
         if len(outline) < 6 or len(outline) % 2:

@@ -14,6 +14,8 @@ from lookdown.formats.names import class_key
 IMAGE_COLUMNS = ("imagepath", "filename", "image")
 CLASS_COLUMNS = ("label", "class")
 BOUNDS = ("xmin", "ymin", "xmax", "ymax")
+GUARD = re.compile(r"^'(?=\s*[-=+@])")
+"""The apostrophe that keeps a spreadsheet from running text as a formula."""
 DELIMITERS = ",;\t|"
 
 
@@ -55,7 +57,7 @@ def read(path: Path, class_column: str | None = None) -> list[Sheet]:
                     continue
                 if any(cells[len(header) :]):
                     raise ValueError(f"it has {len(cells)} cells, and the header {len(header)}")
-                row = dict(zip(header, cells, strict=False))
+                row = {column: GUARD.sub("", cell) for column, cell in zip(header, cells, strict=False)}
                 if not (name := row[image]):
                     raise ValueError("it names no image")
                 _add(sheets.get(name) or sheets.setdefault(name, Sheet(path, name)), row, label)
@@ -78,7 +80,7 @@ def _add(sheet: Sheet, row: dict[str, str], label: str) -> None:
             outline = shapely.get_coordinates(shape.convex_hull)[:-1].ravel().tolist()
             sheet.add(row[label], outline, oriented=shape.area < shape.envelope.area * (1 - 1e-9))
         else:
-            sheet.remarks.append("points and lines, which outline no object, were skipped")
+            sheet.remarks.append("Skipped points and lines, which outline no object")
     elif any(cells):
         sheet.add_box(row[label], bounds)
     elif row.get(label):

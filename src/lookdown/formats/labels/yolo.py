@@ -29,7 +29,7 @@ def read(path: Path, names: Mapping[int, str] | None = None, declared: tuple[str
                 raise ValueError("its sixth number may be a score or an angle; remove it, or give four corners")
             elif len(values) == 9:
                 sheet.add(name, values[:8])
-                sheet.remarks.append("lines end in a score, which was ignored")
+                sheet.remarks.append("Lines that end in a score, which was ignored")
             else:
                 sheet.add(name, values)
     return [sheet]
