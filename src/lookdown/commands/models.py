@@ -1,11 +1,11 @@
-"""The type of an argument that names a model."""
+"""The type of an argument that names a model: a file, or in Python also a loaded model."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING
 
-from cyclopts import Parameter
+if TYPE_CHECKING:
+    from lookdown.model.file import Model
 
-from lookdown.model.file import Model
-
-ModelArgument = Annotated[str | Path | Model, Parameter(accepts_keys=False, n_tokens=1)]
-"""A model file, or in Python also a loaded model."""
+    ModelArgument = str | Path | Model
+else:
+    ModelArgument = str | Path  # the command line is made from the annotations, and can give no Model
