@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding, embedding_bag
 
 
 def flatten(maps: Sequence[Tensor]) -> Tensor:
@@ -64,4 +65,7 @@ class Sites:
     def sample(self, table: Tensor, offsets: Tensor) -> Tensor:
         """(N, K, C) features of `flatten`'s table at (N, K, 2) pixel offsets from the sites, differentiable in both."""
         rows, weights = self.taps(offsets)
-        return (torch.nn.functional.embedding(rows, table) * weights[..., None].to(table.dtype)).sum(2)
+        if torch.is_grad_enabled() and table.device.type == "cpu":  # several times faster, but it does not export
+            bags = embedding_bag(rows.flatten(0, 1), table.float(), mode="sum", per_sample_weights=weights.flatten(0, 1))
+            return bags.view(*rows.shape[:2], table.shape[1])
+        return (embedding(rows, table) * weights[..., None].to(table.dtype)).sum(2)

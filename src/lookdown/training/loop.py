@@ -21,6 +21,7 @@ from lookdown.training import ranks
 from lookdown.training.budget import Budget
 from lookdown.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from lookdown.training.crops import Batch, Crops
+from lookdown.training.memory import reused_memory
 from lookdown.training.objective import Objective
 from lookdown.training.optimiser import make_optimisers, rate_factor
 from lookdown.training.recipe import Schedule
@@ -49,7 +50,7 @@ class Trainer:
         self.objective.train()
         batches = self._batches(crops)
         saved = last = time.monotonic()
-        with progress_bar("Training") as show, _deferred_interrupt() as interrupt:
+        with progress_bar("Training") as show, _deferred_interrupt() as interrupt, reused_memory():
             while progress.done < until:
                 loss = self._step(next(batches))
                 progress.loss += (loss - progress.loss) / min(progress.step + 1, 50)

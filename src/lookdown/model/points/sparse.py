@@ -16,6 +16,7 @@ from lookdown.model.spec import HeadSpec
 from lookdown.model.targets import Targets
 
 POINTS = 9
+GATE_FLOOR = 0.1
 SAMPLING_GRADIENT = 0.1
 """The share of the gradient that reaches points through the features sampled at them."""
 
@@ -93,8 +94,9 @@ class SparsePointHead(Head):
 
     def predict(self, levels: list[Tensor], threshold: Tensor) -> Found:
         table, logits = self.scan(levels)
-        # Refinement seldom lifts a score far, so sites well below the threshold need no second look.
-        rows = (logits.amax(1).sigmoid() > (threshold / 3).clamp(min=0.02).minimum(threshold)).nonzero()[:, 0]
+        # Refinement seldom doubles a score, and plain ground scores nearly as high as the floor.
+        gate = (threshold / 2).maximum((2 * threshold).clamp(max=GATE_FLOOR))
+        rows = (logits.amax(1).sigmoid() > gate).nonzero()[:, 0]
         sites = Sites.at(rows, levels, self.strides)
         stages = self.refine(table, logits, sites)
         scores = self.scores(stages)
