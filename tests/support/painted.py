@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+import rasterio
 
 from lookdown.geometry import Boxes, corners, iou
 from lookdown.model.spec import BackboneSpec, BranchSpec, HeadSpec, ModelSpec, PyramidSpec
@@ -51,3 +52,11 @@ def assert_one_box_each(found, xywha, least=0.75):
     truth = np.array(xywha, float).reshape(-1, 5)
     assert len(found) == len(truth)
     assert iou(truth, found.xywha).max(axis=1).min() >= least
+
+
+def write_geotiff(path, pixels, west=500_000, north=5_000_000, metres=0.5, crs="EPSG:32633", **profile):
+    height, width, count = pixels.shape
+    transform = rasterio.Affine(metres, 0, west, 0, -metres, north)
+    with rasterio.open(path, "w", "GTiff", width, height, count, crs, transform, pixels.dtype, **profile) as file:
+        file.write(pixels.transpose(2, 0, 1))
+    return path

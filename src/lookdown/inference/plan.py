@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lookdown.geometry import Boxes
+from lookdown.geometry import Boxes, Floats
 from lookdown.inference.merge import RANKING_SCORE, settle_rivals, suppress
 from lookdown.inference.windows import Grid, Rect
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Plan:
+    size: tuple[int, int]
+    """Width and height in image pixels."""
     grid: Grid
     scale: float
     """Model pixels per image pixel."""
@@ -51,4 +53,8 @@ class Plan:
             return found
         import shapely
 
-        return found[shapely.intersects_xy(self.area, *found.xywha[:, :2].T)]
+        return found[shapely.intersects_xy(self.area, *self.centres(found).T)]
+
+    def centres(self, boxes: Boxes) -> Floats:
+        """Where the objects count. One centred just beyond the scene counts on its edge, where an area may end too."""
+        return np.asarray(boxes.xywha[:, :2].clip(0.5, np.subtract(self.size, 0.5)))

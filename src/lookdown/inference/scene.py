@@ -110,7 +110,8 @@ def detect_raster(
     `resolution` replaces the raster's; `Plan` describes the other options.
     """
     scale = match_scale(runtime.spec, raster.name, scale, raster.resolution if resolution is None else resolution)
-    plan = Plan(Grid.over(*raster.scaled_size(scale), runtime.spec.stride, tile=tile), scale, score, area, exclusive)
+    grid = Grid.over(*raster.scaled_size(scale), runtime.spec.stride, tile=tile)
+    plan = Plan((raster.width, raster.height), grid, scale, score, area, exclusive)
     tiles = plan.tiles()
     if len(tiles) < 2:
         return plan.merge(map(Scan(runtime, raster, plan, alone=True).search, tiles))

@@ -30,14 +30,16 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    name: str
-    """Unique in the survey."""
     sheet: Sheet
     neighbours: tuple[Neighbour, ...]
     reading: Reading
     plan: Plan
     key: str | None
     """A hash of all that its results depend on; None if a change in its files would go unseen."""
+
+    @property
+    def name(self) -> str:
+        return self.sheet.name
 
     @cached_property
     def mosaic(self) -> Mosaic:

@@ -20,6 +20,8 @@ _OUTLINE = np.array([(x, y) for x in (0, 0.5, 1) for y in (0, 0.5, 1)])
 class Sheet:
     """One scene's file, its place, and the scale at which the model sees it."""
 
+    name: str
+    """Unique in the survey."""
     source: Source
     width: int
     height: int

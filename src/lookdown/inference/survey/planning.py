@@ -44,7 +44,6 @@ class Options:
 
 
 class _Header(NamedTuple):
-    name: str
     sheet: Sheet
     grid: Grid
     stamp: str | None
@@ -62,11 +61,11 @@ def plan_jobs(
             with reading.open(source) as raster:
                 label = source if isinstance(source, str) else "The array"
                 scale = match_scale(spec, label, options.scale, options.resolution or raster.resolution)
-                sheet = Sheet(source, raster.width, raster.height, raster.georeference, scale)
+                sheet = Sheet(name, source, raster.width, raster.height, raster.georeference, scale)
                 grid = Grid.over(*raster.scaled_size(scale), spec.stride)
         except LookdownError as error:
             return error
-        return _Header(name, sheet, grid, stamp(source) if stamped else None)
+        return _Header(sheet, grid, stamp(source) if stamped else None)
 
     with ThreadPoolExecutor(REMOTE_READERS) as pool:
         remote = any(isinstance(source, str) and is_gdal_name(source) for source in sources)
@@ -80,14 +79,21 @@ def plan_jobs(
     beside = find_neighbours(sheets, spec.longest + MARGIN) if options.join and len(sheets) > 1 else [[]] * len(sheets)
     common = (model.digest, code_digest(), options) if stamped else None
     jobs = []
-    for (name, sheet, grid, _), neighbours in zip(headers, beside, strict=True):
+    for (sheet, grid, _), neighbours in zip(headers, beside, strict=True):
         if neighbours:
             grid = grid.reaching(np.array([neighbour.bounds for neighbour in neighbours]))
         files = [(stamps[part], part.scale) for part in (sheet, *(neighbour.sheet for neighbour in neighbours))]
         facts = repr((common, files, [neighbour.bounds for neighbour in neighbours]))
         key = hashlib.sha256(facts.encode()).hexdigest()[:32] if all(known for known, _ in files) else None
-        plan = Plan(grid, sheet.scale, options.score, areas and areas.within(sheet), options.exclusive)
-        jobs.append(Job(name, sheet, tuple(neighbours), reading, plan, key))
+        plan = Plan(
+            (sheet.width, sheet.height),
+            grid,
+            sheet.scale,
+            options.score,
+            areas and areas.within(sheet),
+            options.exclusive,
+        )
+        jobs.append(Job(sheet, tuple(neighbours), reading, plan, key))
     return jobs, failures
 
 

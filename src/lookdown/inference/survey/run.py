@@ -20,7 +20,7 @@ from lookdown.messages import progress
 
 @dataclass
 class Survey:
-    """Iterate over it for each scene and its objects. A scene of which any tile fails gives none."""
+    """Iterate over it for each scene and its objects. A scene of which any tile fails gives None."""
 
     tiles: dict[Job, Sequence[Rect]]
     workers: Workers
@@ -29,7 +29,7 @@ class Survey:
     joined: int = 0
     """Objects left out because an earlier file has them."""
 
-    def __iter__(self) -> Iterator[tuple[Job, Boxes]]:
+    def __iter__(self) -> Iterator[tuple[Job, Boxes | None]]:
         tasks = ahead((self._start(job, tile) for job in self.tiles for tile in self.tiles[job]), self.workers.queue)
         total, done, objects = sum(map(len, self.tiles.values())), 0, 0
         earlier: dict[Sheet, Boxes] = {}
@@ -52,7 +52,7 @@ class Survey:
                     if awaited[job.sheet]:
                         earlier[job.sheet] = found
                     objects += len(found)
-                    yield job, found
+                yield job, found
 
     def _start(self, job: Job, tile: Rect) -> tuple[str | None, Future[Outcome] | Boxes]:
         """The tile's key in the journal, and its objects or the promise of them."""

@@ -1,0 +1,79 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rasterio.shutil
+from support.painted import paint, painted_spec, write_geotiff
+
+from lookdown import LookdownError, Model, detect
+from lookdown.inference.survey.journal import open_journal
+from lookdown.inference.survey.stamp import stamp
+
+MODEL = "painted.safetensors"
+TILES = 8
+TRUTH = [(x, 32, 40, 16, 0.2) for x in range(96, 1536 * TILES, 480)]
+
+
+@pytest.fixture
+def interrupted(painted, monkeypatch):
+    """A run over scene.tif that was stopped after five tiles."""
+    write_geotiff("scene.tif", paint(1536 * TILES, 64, TRUTH))
+    painted.feeders, predict = 1, painted.predict
+
+    def tiring(*arguments):
+        if len(painted.windows) >= 5:
+            raise KeyboardInterrupt
+        return predict(*arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(painted, "predict", tiring)
+        detect(MODEL, "scene.tif", out="found.geojson")
+    painted.windows.clear()
+    assert not Path("found.geojson").exists()
+    return painted
+
+
+def test_resuming_skips_the_finished_tiles_of_one_raster_and_ends_the_same(interrupted):
+    assert len(detect(MODEL, "scene.tif", out="found.geojson", resume=True)) == len(TRUTH)
+    assert len(interrupted.windows) == TILES - 5
+    detect(MODEL, "scene.tif", out="unbroken.geojson")
+    assert Path("found.geojson").read_bytes() == Path("unbroken.geojson").read_bytes()
+    assert sorted(map(str, Path().iterdir())) == ["found.geojson", MODEL, "scene.tif", "unbroken.geojson"]
+
+
+@pytest.mark.parametrize("change", ["input", "model", "score", "bands", "no resume"])
+def test_nothing_is_reused_after_a_change(interrupted, change):
+    options = {"score": {"score": 0.5}, "bands": {"bands": "2,1,3"}}.get(change, {})
+    model = Model(painted_spec(resolution=0.5), {"new": np.ones(1)}) if change == "model" else MODEL
+    if change == "input":
+        write_geotiff("scene.tif", paint(1536 * TILES, 64, TRUTH[5:]))
+    detect(model, "scene.tif", out="found.geojson", resume=change != "no resume", **options)
+    assert len(interrupted.windows) == TILES
+
+
+def test_after_a_failure_only_the_mended_scene_is_searched(painted):
+    for name, west in ("a", 500_000), ("b", 600_000):
+        write_geotiff(f"{name}.tif", paint(256, 64, TRUTH[:1]), west)
+    Path("c.tif").write_text("half a download")
+    assert list(detect(MODEL, "*.tif", out="found.csv").failures) == ["c"]
+    write_geotiff("c.tif", paint(256, 64, TRUTH[:1]), 700_000)
+    assert len(detect(MODEL, "*.tif", out="found.csv", resume=True)) == len(painted.windows) == 3
+
+
+def test_two_runs_do_not_share_an_output(painted):
+    with open_journal(Path("found.csv"), False), pytest.raises(LookdownError, match="Another run"):
+        detect(MODEL, paint(64, 64, []), out="found.csv", resume=True)
+
+
+def test_a_damaged_journal_is_named(painted):
+    Path(".found.csv.resume").write_text("something else" * 100)
+    with pytest.raises(LookdownError, match="Delete that file"):
+        detect(MODEL, paint(64, 64, []), out="found.csv", resume=True)
+
+
+def test_a_vrt_changes_with_its_sources(painted):
+    rasterio.shutil.copy(write_geotiff("part.tif", paint(64, 64, [])), "all.vrt", driver="VRT")
+    before = stamp("all.vrt")
+    assert stamp("all.vrt") == before is not None
+    write_geotiff("part.tif", paint(64, 65, []))
+    assert stamp("all.vrt") != before
