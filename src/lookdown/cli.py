@@ -1,6 +1,7 @@
 """The command line: each command is the function of that name, with its signature as the options."""
 
 import json
+import os
 import sys
 from collections.abc import Sequence
 
@@ -24,6 +25,8 @@ COMMANDS = {
 
 def show(result: object) -> None:
     """Print a command's result. Scenes that failed while the others went on make the exit status 1."""
+    if "TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0":
+        return
     print(json.dumps(result, indent=2) if isinstance(result, dict) else result)
     if getattr(result, "failures", None):
         sys.exit(1)

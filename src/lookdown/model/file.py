@@ -33,7 +33,8 @@ class Model:
     @cached_property
     def digest(self) -> str:
         """A hash of the description and the weights, the same wherever the model is stored."""
-        state = hashlib.sha256(msgspec.json.encode(self.spec))
+        as_loaded = msgspec.json.decode(msgspec.json.encode(self.spec), type=ModelSpec)  # where 64 has become 64.0
+        state = hashlib.sha256(msgspec.json.encode(as_loaded))
         for name in sorted(self.weights):
             state.update(name.encode())
             state.update(self.weights[name].tobytes())
@@ -48,6 +49,12 @@ class _Version:
 @dataclass(frozen=True)
 class _Header(_Version):
     model: ModelSpec
+
+    def __post_init__(self) -> None:
+        spec = self.model
+        linked = all(branch.classes and 0 <= branch.pyramid < len(spec.pyramids) for branch in spec.branches)
+        if not (spec.branches and linked and spec.scale > 0 and all(pyramid.strides for pyramid in spec.pyramids)):
+            raise ValueError("its description is incomplete")
 
 
 def save_model(model: Model, path: str | Path) -> Model:

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+import torch
+from support.models import random_model
+
+from lookdown.geometry import Boxes
+from lookdown.model.losses import Losses
+from lookdown.model.network import Network
+from lookdown.model.points.losses import corner_distance
+from lookdown.model.targets import Targets
+from lookdown.training.objective import Objective
+
+
+def losses_of(boxes, side=128, ignore=False):
+    network = Network.from_model(random_model())
+    pixels = torch.randint(0, 256, (1, side, side, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    peaks, mask = np.full((len(boxes), 9, 2), np.nan, "f"), np.full((1, side // 4, side // 4), ignore)
+    terms = Objective(network, Losses()).train()(pixels, Targets(boxes, np.zeros(len(boxes), int), peaks, mask))
+    sum(terms.values()).backward()
+    assert all(weight.grad.isfinite().all() for weight in network.parameters())
+    return {name: term.item() for name, term in terms.items()}
+
+
+def test_a_batch_without_objects_teaches_background_only():
+    terms = losses_of(Boxes.empty())
+    assert terms.pop("classes") > 0
+    assert not any(terms.values())
+
+
+def test_ignored_ground_teaches_nothing():
+    assert losses_of(Boxes.empty(), ignore=True)["classes"] == 0
+
+
+def test_thousands_of_tiny_boxes_in_one_crop():
+    random = np.random.default_rng(0)
+    boxes = np.column_stack(
+        [random.uniform(0, 1024, (5000, 2)), np.tile([8, 4], (5000, 1)), random.uniform(0, 3, 5000)]
+    )
+    assert 0 < losses_of(Boxes(boxes), 1024)["refine"] < 10
+
+
+@pytest.mark.parametrize("angle", [0, 0.3, np.pi / 4, 2])
+def test_points_in_the_corners_cost_nothing(angle):
+    corners = torch.tensor(Boxes([[0, 0, 2, 0.5, angle]]).corners)
+    turns = torch.arange(9, dtype=torch.float64) * np.pi / 4
+    points = corners[:, (torch.stack([turns.cos(), turns.sin()], 1) @ corners[0].T).argmax(1)]
+    assert corner_distance(points, corners).item() == pytest.approx(0, abs=1e-9)
+    assert corner_distance(0.5 * points, corners).item() > 0.3
+
+
+def test_the_network_does_not_depend_on_its_window():
+    network = Network.from_model(random_model())
+    pixels = torch.full((1, 1024, 1024, 3), 128, dtype=torch.uint8)
+    pixels[:, 480:544, 480:544] = torch.randint(0, 256, (64, 64, 3), generator=torch.Generator().manual_seed(0))
+
+    def central(shift):
+        with torch.no_grad():
+            _, boxes, scores, _ = network(pixels[:, shift:, shift:], torch.tensor(0.02))
+        return scores[((boxes[:, :2] + shift - 512).abs() < 30).all(1)]
+
+    assert len(central(0))
+    assert torch.allclose(central(0), central(64), atol=1e-4)

@@ -1,0 +1,93 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+from support.shapes import COLOURS
+
+from lookdown.formats.read import read_dataset
+from lookdown.geometry import Boxes, iou
+from lookdown.training.colour import jitter
+from lookdown.training.crops import Crops
+from lookdown.training.recipe import Cropping
+from lookdown.training.sources import Source, keep_in_memory
+from lookdown.training.window import cut_window
+
+RGB = ("red", "green", "blue")
+PLAIN = Cropping(size=192, colour=0)
+TURNING = np.zeros(2, bool)
+
+
+def sources(folder, scale=1.0, cached=True):
+    found = [Source.of(image, (192, 192), scale, RGB, None) for image in read_dataset(folder).images]
+    keep_in_memory(found, 1 << 30 if cached else 0)
+    return found
+
+
+@pytest.mark.parametrize("scale", [0.6, 1.0, 2.0])
+def test_boxes_and_peaks_stay_on_their_objects(bars, scale):
+    crops, classes, checked = Crops(sources(bars, scale), 2, PLAIN, 0), read_dataset(bars).classes, 0
+    for batch in (crops[step] for step in range(4)):
+        targets = batch.targets
+        for image, label, quad, peaks in zip(
+            targets.image, targets.boxes.labels, targets.boxes.corners, targets.peaks, strict=True
+        ):
+            assert shapely.contains_xy(shapely.Polygon(quad), *peaks[~np.isnan(peaks[:, 0])].T).all()
+            x, y = quad.mean(0).astype(int)
+            assert np.abs(batch.pixels[image, y, x].astype(int) - COLOURS[classes[label]]).max() < 8
+            checked += 1
+    assert checked > 15
+
+
+def test_a_quarter_turn_moves_pixels_and_boxes_alike(bars):
+    source = sources(bars)[0]
+    window = cut_window(source, np.array([[0.0, -1, 192], [1, 0, 0]]), 192, 192, TURNING)
+    assert np.array_equal(window.pixels, np.rot90(source.around(np.zeros((1, 2)))[0].pixels, -1))
+    cx, cy, w, h, angle = source.boxes.xywha.T
+    expected = np.column_stack([192 - cy, cx, w, h, angle + np.pi / 2])
+    assert iou(window.boxes.xywha, expected).diagonal() == pytest.approx(1)
+    assert not window.ignore[1:, 1:].any()
+
+
+def test_a_batch_depends_on_seed_step_and_rank_alone(bars):
+    used = Crops(sources(bars), 2, PLAIN, 3)
+    others = [used[4], Crops(sources(bars), 2, PLAIN, 4)[5], Crops(sources(bars), 2, PLAIN, 3, rank=1)[5]]
+    fresh = Crops(sources(bars), 2, PLAIN, 3)[5]
+    assert np.array_equal(used[5].pixels, fresh.pixels)
+    assert np.array_equal(used[5].targets.peaks, fresh.targets.peaks, equal_nan=True)
+    assert not any(np.array_equal(other.pixels, fresh.pixels) for other in others)
+
+
+def test_windowed_reads_give_what_the_cache_gives(bars):
+    cached, read = (Crops(sources(bars, 0.6, cached), 2, PLAIN, 0)[0] for cached in (True, False))
+    assert np.abs(cached.pixels.astype(int) - read.pixels).mean() < 0.1
+    assert np.array_equal(cached.targets.boxes.xywha, read.targets.boxes.xywha)
+    assert np.array_equal(cached.targets.ignore, read.targets.ignore)
+
+
+def test_cut_difficult_and_unlabelled_ground_is_ignored(bars):
+    boxes = Boxes([[40, 40, 32, 16, 0], [128, 40, 32, 16, 0], [40, 80, 32, 16, 0]], difficult=[False, False, True])
+    source = replace(sources(bars)[0], boxes=boxes, area=shapely.box(-1, -1, 192, 100))
+    window = cut_window(source, np.eye(2, 3), 128, 128, TURNING)
+    assert window.boxes.xywha.tolist() == [[40, 40, 32, 16, 0]]
+    ignored = {(x, y): window.ignore[y // 4, x // 4] for x, y in [(40, 40), (80, 80), (120, 40), (40, 80), (80, 112)]}
+    assert list(ignored.values()) == [False, False, True, True, True]
+
+
+@pytest.mark.parametrize("sides", [(30, 30), (40, 16)])
+def test_boxes_that_are_always_drawn_upright_stay_upright(bars, sides):
+    upright = [replace(source, boxes=Boxes([[96, 96, *sides, 0]])) for source in sources(bars)]
+    boxes = Crops(upright, 1, replace(PLAIN, zoom=1), 0)[0].targets.boxes.xywha
+    assert len(boxes) > 2
+    assert np.sin(2 * boxes[:, 4]) == pytest.approx(0, abs=1e-9)
+    assert boxes[:, 2] * boxes[:, 3] == pytest.approx(sides[0] * sides[1])
+
+
+@pytest.mark.parametrize("bands", [1, 3, 6])
+def test_colour_changes_keep_grey_grey(bands):
+    random = np.random.default_rng(0)
+    grey = random.integers(0, 256, (16, 16, 1), dtype=np.uint8).repeat(bands, 2)
+    changed = jitter(grey, 0.3, random)
+    assert changed.shape == grey.shape
+    assert (changed == changed[..., :1]).all()
+    assert not np.array_equal(changed, grey)

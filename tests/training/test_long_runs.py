@@ -1,0 +1,106 @@
+"""Interruptions, failures and several processes."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support.shapes import TINY, TINY_FLAGS, write_bars
+
+import lookdown
+from lookdown.training import loop
+
+
+def train(data, out, *settings, **options):
+    return lookdown.train(data, out, weights="random", set=[*TINY, *settings], **{"epochs": 2} | options)
+
+
+def at_step(monkeypatch, step, action):
+    plain = loop.Trainer._step
+
+    def watched(trainer, batch):
+        if trainer.progress.step == step:
+            action()
+        return plain(trainer, batch)
+
+    monkeypatch.setattr(loop.Trainer, "_step", watched)
+
+
+@pytest.fixture(scope="module")
+def unbroken(bars, tmp_path_factory):
+    return train(bars, tmp_path_factory.mktemp("unbroken") / "m.safetensors")
+
+
+@pytest.mark.parametrize("share", [0.3, 0.9])
+def test_ctrl_c_and_resume_end_in_the_same_file(bars, unbroken, tmp_path, monkeypatch, share):
+    out = tmp_path / "m.safetensors"
+    with monkeypatch.context() as patch:
+        step = int(share * unbroken.spec.branches[0].recipe["steps"])
+        at_step(patch, step, lambda: signal.raise_signal(signal.SIGINT))
+        with pytest.raises(KeyboardInterrupt):
+            train(bars, out)
+    assert not out.exists()
+    with pytest.raises(lookdown.LookdownError, match="unfinished run"):
+        train(bars, out)
+    with pytest.raises(lookdown.LookdownError, match="other data or options"):
+        train(bars, out, resume=True, seed=1)
+    at_step(monkeypatch, step, lambda: pytest.fail("a finished step was taken again"))
+    train(bars, out, resume=True)
+    assert out.read_bytes() == unbroken.path.read_bytes()
+    assert list(tmp_path.iterdir()) == [out]
+
+
+def test_resume_never_replaces_a_finished_model(bars, unbroken):
+    assert train(bars, unbroken.path, resume=True).digest == unbroken.digest
+    with pytest.raises(lookdown.LookdownError, match="another run"):
+        train(bars, unbroken.path, resume=True, epochs=3)
+
+
+def test_a_diverging_run_names_the_rate(bars, tmp_path):
+    with pytest.raises(lookdown.LookdownError, match="learning rate"):
+        train(bars, tmp_path / "m.safetensors", "schedule.rate=1e30")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_run_that_learns_nothing_says_so(bars, tmp_path, capsys):
+    train(bars, tmp_path / "m.safetensors", "schedule.rate=0", epochs=1)
+    assert "too few" in capsys.readouterr().err
+
+
+def test_two_processes_agree_though_a_batch_is_empty(tmp_path):
+    data = write_bars(tmp_path / "data", images=4)
+    script = tmp_path / "rank.py"
+    script.write_text(
+        "import os, sys, dataclasses, numpy as np\n"
+        "from lookdown.cli import main\n"
+        "from lookdown.model.targets import Targets\n"
+        "from lookdown.training import loop\n"
+        "plain, rank = loop.Trainer._step, os.environ['RANK']\n"
+        "def step(trainer, batch):\n"
+        "    if rank == '1' and trainer.progress.step % 2:\n"
+        "        t = batch.targets\n"
+        "        batch = dataclasses.replace(batch, targets=Targets(t.boxes[:0], t.image[:0], t.peaks[:0], t.ignore))\n"
+        "    loss = plain(trainer, batch)\n"
+        "    np.save(f'{rank}.npy', np.concatenate([w.detach().numpy().ravel() for w in trainer.weights]))\n"
+        "    return loss\n"
+        "loop.Trainer._step = step\n"
+        "main(sys.argv[1:])\n"
+    )
+    launch = ["--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    command = [sys.executable, "-m", "torch.distributed.run", *launch, script, "train", data, "--out", "m.safetensors"]
+    loopback = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0", "CUDA_VISIBLE_DEVICES": ""}
+    done = subprocess.run(
+        [*command, "--epochs", "3", *TINY_FLAGS],
+        cwd=tmp_path,
+        env=os.environ | loopback,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("default score threshold") == 1
+    first, second = (np.load(tmp_path / f"{rank}.npy") for rank in "01")
+    assert np.isfinite(first).all()
+    assert np.array_equal(first, second)
+    assert lookdown.load_model(tmp_path / "m.safetensors").classes == ("green", "red")
