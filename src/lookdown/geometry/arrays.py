@@ -30,5 +30,5 @@ def by_falling(scores: Floats) -> Indices:
     ties = ordered[1:] == ordered[:-1]
     if ties.any():
         runs = np.append(0, np.cumsum(~ties)) * len(order)
-        return np.sort(runs + order) - runs
+        order = np.sort(runs + order) - runs
     return order

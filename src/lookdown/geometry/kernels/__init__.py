@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
@@ -27,21 +27,21 @@ class _QuickCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
             rtsys.initialize(target_context)
-            return self._load_overload(sig, target_context)
+            return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
         except (AttributeError, TypeError, OSError):  # these are numba's internals, which may change
-            return super().load_overload(sig, target_context)
+            return super().load_overload(sig, target_context)  # type: ignore[no-untyped-call]
 
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use and keep the result on disk. Dividing by zero gives inf or NaN, as in NumPy."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    compiled._cache = _QuickCache(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled._cache = _QuickCache(function)  # type: ignore[no-untyped-call]
     return cast(_Function, compiled)
 
 
 def inlined(function: _Function) -> _Function:
     """Compile into each calling kernel, whose loops can then be vectorised."""
-    return cast(_Function, numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True)(function))
+    return cast(_Function, numba.njit(forceinline=True, error_model="numpy")(function))
 
 
 @inlined

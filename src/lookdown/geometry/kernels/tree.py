@@ -67,7 +67,7 @@ def search(
             hit = (nodes[n, 0, k] <= x1) & (nodes[n, 1, k] <= y1) & (nodes[n, 2, k] >= x0) & (nodes[n, 3, k] >= y0)
             hits |= hit << k
         while hits:
-            child = trailing_zeros(hits)
+            child: int = trailing_zeros(hits)  # type: ignore[call-arg]
             hits &= hits - 1
             if n < first_leaf:
                 stack[waiting] = n * FAN + child + 1
