@@ -10,7 +10,9 @@ from lookdown.errors import LookdownError
 from lookdown.formats.names import split_of
 from lookdown.imagery import IMAGE_SUFFIXES
 
-IMAGE_FOLDER = re.compile(r"images?(?!sets)|imgs?\b|^rgb$|^photos$", re.IGNORECASE)
+_QUALIFIER = r"(jpeg|png|all|raw|train|val|valid|trainval|test|\d+)?"
+IMAGE_FOLDER = re.compile(rf"^{_QUALIFIER}[-_ ]?(images?|imgs?|rgb|photos)[-_ ]?{_QUALIFIER}$", re.IGNORECASE)
+LABEL_FOLDER = re.compile("label|annot", re.IGNORECASE)
 LEVELS_UP = 3
 """How far above a folder of labels its images and its list of classes are looked for."""
 
@@ -34,7 +36,7 @@ def walk(folder: Path, *, strict: bool = True, above: frozenset[Path] = frozense
     if (real := folder.resolve()) not in above and (strict or os.access(folder, os.R_OK | os.X_OK)):
         above |= {real, *(() if above else real.parents)}
         for entry in children(folder):
-            if entry.is_symlink() and not (folder / entry.name).exists():
+            if entry.is_symlink() and not os.access(entry, os.F_OK):
                 continue
             if entry.is_dir():
                 yield from walk(folder / entry.name, strict=strict, above=above)
@@ -56,6 +58,8 @@ def images_around(folder: Path) -> list[Path]:
         found = only_images(file for entry in named if entry.is_dir() for file in walk(parent / entry.name))
         if found or (level == 0 and (found := images_in(parent))):
             return found
+        if not LABEL_FOLDER.search(parent.name):  # what lies higher belongs to something else
+            break
     return []
 
 

@@ -65,7 +65,7 @@ def find_parts(path: Path, images: Path | None = None, horizontal: bool = False)
     for file, kind in kinds.items():
         name = "" if kind == BLANK or FORMATS[kind].per_image else file.stem
         groups[split_of([*file.parts[depth:-1], name])][file] = kind
-    _place_unsplit(groups, notes)
+    _place_unsplit(groups, bool(lists), notes)
     parts = {}
     for split, group in groups.items():
         kind, chosen, remarks = _choose(group, horizontal)
@@ -76,6 +76,14 @@ def find_parts(path: Path, images: Path | None = None, horizontal: bool = False)
     if list(parts) == [""] and (members := _listed(lists) or _by_image_folder(inside, depth)):
         return _divide(parts[""], members)
     return parts
+
+
+def join(first: Part, second: Part) -> Part:
+    """Two splits as one, as the papers train on train and val together."""
+    index = first.index if first.index is second.index else ImageIndex(first.index.images + second.index.images)
+    members = first.members | second.members if first.members and second.members else None
+    files, notes = list(dict.fromkeys(first.files + second.files)), list(dict.fromkeys(first.notes + second.notes))
+    return replace(first, files=files, index=index, images=first.images + second.images, members=members, notes=notes)
 
 
 def _given(images: Path) -> ImageIndex:
@@ -151,11 +159,15 @@ def _recognise_all(files: list[Path], index: ImageIndex) -> tuple[dict[Path, str
     return kinds, strays
 
 
-def _place_unsplit(groups: dict[str, dict[Path, str]], notes: list[str]) -> None:
+def _place_unsplit(groups: dict[str, dict[Path, str]], listed: bool, notes: list[str]) -> None:
     """Settle the labels that lie in no split's folder, where others do."""
     if "" in groups and len(groups) > 1:
         loose = groups.pop("")
-        if set(groups) == {"train"}:  # such as train-station/ beside harbor/
+        if listed:  # HRSC2016 has the whole set with its lists, and copies in Train/ and Test/
+            notes.append(f"The split lists were followed, not the folders of the splits {some(groups)}.")
+            groups.clear()
+            groups[""] = loose
+        elif set(groups) == {"train"}:  # such as train-station/ beside harbor/
             groups[""] = loose | groups.pop("train")
         elif groups.keys().isdisjoint(("train", "trainval")):
             groups["train"] = loose

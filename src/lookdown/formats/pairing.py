@@ -34,23 +34,24 @@ class Pair:
 
 def pair(sheets: list[Sheet], part: Part, need_images: bool, remarks: Remarks) -> list[Pair]:
     """One pair for each usable image. What is left out is entered in `remarks`."""
-    per_image, pairs, lost = FORMATS[part.format].per_image, [], []
-    claims: dict[Path, Pair] = {}
-    waiting = set()
+    per_image, pairs, lost, waiting = FORMATS[part.format].per_image, [], [], []
     for sheet in sheets:
         stem = image_stem(sheet.source.stem if per_image else sheet.image)
-        if part.members is not None and class_key(stem) not in part.members:
-            continue
-        if not sheet.labelled:
-            waiting.add(class_key(stem))
-            remarks["Skipped images that nobody has annotated yet"].append(stem)
-            continue
-        pairs.append(one := Pair(sheet, _image_of(sheet, part, per_image), stem))
-        if not one.image and not per_image and len(sheets) == 1 and sheet.size:
-            one.image = part.index.named_like(sheet.source)
-            remarks[f"Images taken for the missing {sheet.image}"] += [one.image.name] if one.image else []
-        if one.image and (rival := claims.setdefault(one.image, one)) is not one:
-            claims[one.image] = _settle(rival, one, per_image)
+        if part.members is None or class_key(stem) in part.members:
+            if sheet.labelled:
+                pairs.append(Pair(sheet, _image_of(sheet, part, per_image), stem))
+            else:
+                waiting.append(stem)
+    remarks["Skipped images that nobody has annotated yet"] += waiting
+    if per_image:
+        _keep_to_nearest_folder(pairs)
+    elif len(pairs) == 1 and not (one := pairs[0]).image and one.sheet.size:  # renamed together with its label file
+        one.image = part.index.named_like(one.sheet.source)
+        remarks[f"Images taken for the missing {one.sheet.image}"] += [one.image.name] if one.image else []
+    claims: dict[Path, Pair] = {}
+    for one in pairs:
+        if (image := one.image) and (rival := claims.setdefault(image, one)) is not one:
+            claims[image] = _settle(rival, one, per_image)
     usable = []
     for one in pairs:
         if one.image is None and (need_images or (one.sheet.unit and not one.sheet.size)):
@@ -63,7 +64,7 @@ def pair(sheets: list[Sheet], part: Part, need_images: bool, remarks: Remarks) -
             "Name the images' folder with --images."
         )
     remarks["Skipped labels whose image was not found"] += lost
-    usable += _backgrounds(part, claims.keys(), part.elsewhere | waiting, remarks)
+    usable += _backgrounds(part, claims.keys(), part.elsewhere.union(map(class_key, waiting)), remarks)
     _name_uniquely(usable)
     return usable
 
@@ -89,6 +90,17 @@ def _image_of(sheet: Sheet, part: Part, per_image: bool) -> Path | None:
         return image
     image = part.index.referred_to(sheet.source, sheet.image) if sheet.image else None
     return image if not (image and per_image) or part.index.may_label(sheet.source, image) else None
+
+
+def _keep_to_nearest_folder(pairs: list[Pair]) -> None:
+    """A label whose own image is missing must not take the namesake in a farther folder than its neighbours'."""
+    found = [(one, one.sheet.source.parts[:-1], one.image.parts[:-1]) for one in pairs if one.image]
+    nearest: dict[tuple[str, ...], int] = {}
+    for folder, other in {(folder, other) for _, folder, other in found}:
+        nearest[folder] = max(nearest.get(folder, 0), kinship(folder, other)[1])
+    for one, folder, other in found:
+        if kinship(folder, other)[1] < nearest[folder]:
+            one.image = None
 
 
 def _settle(first: Pair, second: Pair, per_image: bool) -> Pair:

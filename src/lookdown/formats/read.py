@@ -14,7 +14,7 @@ from lookdown.formats.dataset import Dataset, counted
 from lookdown.formats.folders import absolute
 from lookdown.formats.labels import table, yolo
 from lookdown.formats.labels.sheet import Sheet
-from lookdown.formats.layout import Part, find_parts
+from lookdown.formats.layout import Part, find_parts, join
 from lookdown.formats.names import SPLITS
 from lookdown.formats.pairing import Remarks, pair
 from lookdown.formats.recognise import FORMATS
@@ -43,6 +43,8 @@ def read_dataset(
     are kept.
     """
     parts = _parts(path, images, horizontal)
+    if split == "trainval" and split not in parts and {"train", "val"} <= parts.keys():
+        parts[split] = join(parts["train"], parts["val"])
     name = next(iter(parts)) if len(parts) == 1 else split if split in parts else STAND_INS.get(split or "")
     if name is None or name not in parts:
         raise LookdownError(

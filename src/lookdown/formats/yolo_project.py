@@ -69,12 +69,13 @@ def split_images(settings: Path) -> dict[str, list[Path]]:
 def _locate(entry: str, folder: Path, base: str = "") -> Path | None:
     """Where a path leads. Exports keep their author's paths, so the longest tail that exists here is tried too."""
     parts = [part for part in entry.replace("\\", "/").split("/") if part not in ("", ".")][-32:]
-    tails = [folder.joinpath(*parts[start:]) for start in range(len(parts)) if ".." not in parts[start:]]
-    # The copy beside the file comes first: `path` may still lead to the original.
+    tails = [folder.joinpath(*parts[start:]) for start in range(len(parts) or 1) if ".." not in parts[start:]]
     stated = [folder / base.replace("\\", "/") / "/".join(parts), folder / entry]
+    # The copy beside the file comes first: `path` may still lead to the original.
     near = tails[:1] if not Path(entry).is_absolute() else []
+    paths = map(absolute, (*near, *stated, *tails))
     try:
-        return next((absolute(path) for path in (*near, *stated, *tails) if path.exists()), None)
+        return next((path for path in paths if path.name and path.exists()), None)  # a whole disk is no data set
     except OSError:
         return None
 

@@ -9,6 +9,8 @@ from lookdown.formats.labels.page import Page, Style, entries
 from lookdown.formats.labels.sheet import Sheet
 
 HEADERS = ("imagesource", "gsd", "acquisition dates")
+FINEST = 1e-3
+"""Metres. Some of DOTA's own files give degrees, which are not taken for a resolution."""
 NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -30,7 +32,11 @@ def read(path: Path) -> list[Sheet]:
     with Place(path, "a DOTA line is x1 y1 x2 y2 x3 y3 x4 y4 class difficult") as place:
         for line in place.lines():
             if line[0].isalpha() and (header := line.lower().partition(":"))[0].strip() in HEADERS:
-                if header[0].strip() == "gsd" and NUMBER.fullmatch(gsd := header[2].strip()) and 0 < float(gsd) < 1e6:
+                if (
+                    header[0].strip() == "gsd"
+                    and NUMBER.fullmatch(gsd := header[2].strip())
+                    and FINEST < float(gsd) < 1e6
+                ):
                     sheet.resolution = float(gsd)
                 continue
             *corners, tail = line.split(None, 8)

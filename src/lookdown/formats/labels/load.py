@@ -71,10 +71,13 @@ def load_yaml(path: Path) -> Any:
     """Every value stays a string, so a class may be called "no"; tags are ignored and aliases are not copied."""
     import yaml
 
+    text, depth = load_text(path, limits.SETTINGS_BYTES), 0
     try:
-        return yaml.load(load_text(path, limits.SETTINGS_BYTES), yaml.BaseLoader)
-    except RecursionError as error:
-        raise limits.too_deep(path) from error
+        for event in yaml.parse(text, yaml.CBaseLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > limits.NESTING:
+                raise limits.too_deep(path)
+        return yaml.load(text, yaml.CBaseLoader)
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise LookdownError(f"{path} is not valid YAML: {' '.join(str(error).split())}. Correct it.") from error
 
