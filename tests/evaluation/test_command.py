@@ -52,8 +52,8 @@ def test_a_class_name_is_unquoted(tmp_path):
 
 @pytest.mark.parametrize("line", [f"a {SHIP}", f"7 {SHIP}", f"a nan {SHIP}", f"a 0,5 {SHIP}", f"a 1 {SHIP} ship", "#"])
 def test_a_bad_line_is_named(tmp_path, labels, line):
-    good = f"a 1 {SHIP}\n\n"
-    with pytest.raises(lookdown.LookdownError, match=r"Task1_ship\.txt, line 7: expected `image score x1"):
+    good = f"a 1 {SHIP}\n"
+    with pytest.raises(lookdown.LookdownError, match=r"Task1_ship\.txt, line 4: expected `image score x1"):
         lookdown.evaluate(write(tmp_path / "results", Task1_ship=f"{good * 3}{line}\n{good}"), labels)
 
 
@@ -86,3 +86,12 @@ def test_a_model_is_run_on_whole_scenes(tmp_path, monkeypatch):
     monkeypatch.setattr("lookdown.inference.runtime.open_runtime", lambda *_: PaintedRuntime(painted_spec(names)))
     scores = lookdown.evaluate(random_model(classes=names), tmp_path)
     assert {name: entry.ap75 for name, entry in scores.classes.items()} == {"ship": 50, "harbor": 100}
+
+
+def test_plain_and_untidy_files_give_the_same_boxes(tmp_path):
+    plain = f"a 0.25 {SHIP}\nb 1e-3 {PLANE}\n"
+    for folder, text in (("plain", plain), ("untidy", "\n" + plain.replace(" ", " \t"))):
+        write(tmp_path / folder, Task1_ship=text)
+        found = read_results(tmp_path / folder).found
+        assert [found[name].scores.tolist() for name in "ab"] == [[0.25], [0.001]]
+        assert found["b"].quads.ravel().tolist() == list(map(float, PLANE.split()))

@@ -1,9 +1,11 @@
 """Reading detections in the DOTA benchmark's form: a folder with one file a class."""
 
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 from urllib.parse import unquote
 
+import msgspec
 import numpy as np
 
 from lookdown.errors import LookdownError
@@ -60,7 +62,7 @@ def _read_file(path: Path, layout: str) -> tuple[list[str], Floats]:
     """The image name and the numbers of each line."""
     lines = load_text(path, FILE_BYTES).splitlines()
     count = layout.count(" ")
-    if parsed := _parse(lines, count):
+    if parsed := _parse_plain(lines, count) or _parse(lines, count):
         return parsed
     start, end = 0, len(lines)
     while end - start > 1:  # bisect to the first bad line
@@ -70,6 +72,20 @@ def _read_file(path: Path, layout: str) -> tuple[list[str], Floats]:
         f"{path}, line {start + 1}: expected `{layout}` in finite numbers, but found {lines[start][:120]!r}. "
         "Correct or remove the line."
     )
+
+
+def _parse_plain(lines: list[str], count: int) -> tuple[list[str], Floats] | None:
+    """As `_parse` in half the time, for the usual file: with commas for its single spaces, it is JSON."""
+    names = [line.partition(" ")[0] for line in lines]
+    tails = [line.partition(" ")[2] for line in lines]
+    text = " ".join(tails)
+    if "," in text or not all(names) or set(map(str.count, tails, repeat(" "))) != {count - 1}:
+        return None
+    try:
+        numbers = msgspec.json.decode(f"[{text.replace(' ', ',')}]", type=list[float])
+    except msgspec.DecodeError:
+        return None
+    return list(map(str.strip, names)), np.fromiter(numbers, float, len(numbers)).reshape(-1, count)
 
 
 def _parse(lines: list[str], count: int) -> tuple[list[str], Floats] | None:
