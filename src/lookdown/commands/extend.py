@@ -30,9 +30,10 @@ def extend(
     out
         The model file to write.
     method
-        How to learn. The default changes nothing that the old classes depend on.
+        How to learn: private, which changes nothing that the old classes depend on; mds-dist, the dual-branch
+        paper's distillation; or its baselines erd and finetune.
     set
-        Changes to single values of the recipe, such as schedule.rate=0.002. May be repeated.
+        Changes to single values of the recipe, such as schedule.rate=0.002 or distil.k1=1. May be repeated.
     """
     base = as_model(model)
     run = checked(data, out, options, base.path)
@@ -41,4 +42,4 @@ def extend(
     from lookdown.training import ranks
 
     with ranks.joined():
-        return extend_model(base, run, method, set)
+        return extend_model(base, run, method, [set] if isinstance(set, str) else set)

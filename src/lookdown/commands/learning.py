@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from lookdown.commands.lists import band_list, name_list
 
@@ -21,6 +21,10 @@ class LearningOptions(TypedDict, total=False):
         The image, or folder of images, that the labels describe, if they do not lie beside them.
     classes
         Learn only these classes, as a,b.
+    keep
+        Which images to learn from: all; those holding one of --classes; or those and the ones without any label.
+    splits
+        The data's own splits to learn from, as train,val. Then only --val is scored.
     class_column
         The column of GIS labels that holds the class.
     area
@@ -46,6 +50,8 @@ class LearningOptions(TypedDict, total=False):
     val: str | Path | None
     images: str | Path | None
     classes: str | Sequence[str] | None
+    keep: Literal["all", "holding", "holding-or-empty"]
+    splits: str | Sequence[str] | None
     class_column: str | None
     area: str | Path | None
     bands: str | Sequence[int] | None
@@ -63,6 +69,7 @@ def checked(data: str | Path, out: str | Path, given: LearningOptions, *inputs: 
     from lookdown.training.options import Options
 
     lists: dict[str, Any] = {"classes": name_list(given.get("classes")), "bands": band_list(given.get("bands"))}
+    lists["splits"] = name_list(given.get("splits"))
     options = Options(data=data, out=Path(out), **{**given, **lists})
     options.check_output(*inputs)
     return options

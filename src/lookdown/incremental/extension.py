@@ -10,35 +10,61 @@ from lookdown.errors import LookdownError
 from lookdown.formats.dataset import Dataset
 from lookdown.formats.names import class_key
 from lookdown.incremental.private import private_branch
+from lookdown.incremental.shared import RECIPES, Distilled
 from lookdown.inference.scale import match_scale
 from lookdown.messages import say, some
 from lookdown.model.file import Model
 from lookdown.training.job import run_job, scores_on
 from lookdown.training.options import Options
-from lookdown.training.presets import PRESETS, change
+from lookdown.training.presets import PRESETS, change, with_boxes
 from lookdown.training.recipe import Preset
 from lookdown.training.result import Trained
 from lookdown.training.survey import fit_preset, survey
 
-METHODS = {"private": private_branch}
+METHODS = ("private", *RECIPES)
 
 
 def extend_model(model: Model, options: Options, method: str, settings: Sequence[str]) -> Trained:
     if method not in METHODS:
         raise LookdownError(f"Unknown method {method!r}. Choose one of: {', '.join(METHODS)}.")
-    spec, first = model.spec, model.spec.branches[0]
-    preset = PRESETS.get(str(first.recipe.get("preset")), Preset())
-    preset = change(replace(preset, head=first.head, pyramid=spec.pyramids[first.pyramid]), settings)
+    spec, preset = model.spec, _recipe(model, method, settings)
     data = _only_new(options.read_training(horizontal=not spec.oriented), model)
     val = options.read_validation(horizontal=not spec.oriented)
     found = survey(data, options.bands, options.resolution, spec.band_names)
     scale = match_scale(spec, str(options.data), options.scale, found.resolution)
-    preset = fit_preset(preset, found, scale)
+    fitted = fit_preset(preset, found, scale)
+    preset = replace(fitted, pyramid=preset.pyramid) if preset.distil else fitted
     has_old = val and set(map(class_key, val.classes)) & set(map(class_key, model.classes))
     before = scores_on(val, model, options) if val and has_old else None
     torch.manual_seed(options.seed)
-    trained = run_job(METHODS[method](model, found.data.classes, preset), found, scale, preset, options, val)
+    classes = found.data.classes
+    objective = Distilled(model, classes, preset, method) if preset.distil else private_branch(model, classes, preset)
+    trained = run_job(objective, found, scale, preset, options, val)
+    if isinstance(objective, Distilled) and (report := objective.report()):
+        say(report)
     return replace(trained, before=before)
+
+
+def _recipe(model: Model, method: str, settings: Sequence[str]) -> Preset:
+    """The preset that the model's first branch was trained with, in that branch's shape."""
+    first = model.spec.branches[0]
+    preset = PRESETS.get(str(first.recipe.get("preset")), Preset())
+    preset = replace(preset, head=first.head, pyramid=model.spec.pyramids[first.pyramid], distil=RECIPES.get(method))
+    if not preset.distil and any(setting.startswith("distil") for setting in settings):
+        raise LookdownError(
+            f"The method {method} does not distil. Choose --method {some(RECIPES)}, or leave distil out."
+        )
+    changed = with_boxes(change(preset, settings), None)
+    shared = [
+        "backbone",
+        *["pyramid"] * bool(changed.distil),
+        *["head"] * bool(changed.distil and not changed.distil.branch),
+    ]
+    if fixed := [name for name in shared if getattr(changed, name) != getattr(preset, name)]:
+        raise LookdownError(f"--set: with the method {method}, the new classes share the model's {fixed[0]} as it is.")
+    if changed.head.oriented != model.spec.oriented:
+        raise LookdownError("--set: a model's heads are all oriented, or all horizontal. Choose another head.kind.")
+    return changed
 
 
 def _only_new(data: Dataset, model: Model) -> Dataset:

@@ -2,9 +2,11 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 import timm
 import torch
+from timm.layers import Format
 from torch import Tensor, nn
 
 from lookdown.errors import LookdownError
@@ -33,6 +35,19 @@ def _check_name(name: str) -> None:
         raise LookdownError(f"Unknown backbone {name!r}. Give a name from `timm.list_models()`.")
 
 
+def _create(name: str, **options: Any) -> Any:
+    if timm.models.is_model_in_modules(name, ["swin_transformer", "swin_transformer_v2"]):
+        options |= {"strict_img_size": False, "always_partition": True}  # else they take 224² pixels only
+    return timm.create_model(name, features_only=True, **options)
+
+
+def _unsuited(name: str, cause: object) -> LookdownError:
+    return LookdownError(
+        f"{name} cannot be a backbone: {cause}. Choose one that takes any image size and has maps of strides "
+        "8, 16 and 32, such as a ResNet, ConvNeXt, MobileNet or Swin."
+    )
+
+
 class Backbone(nn.Module):
     """Maps (B, H, W, bands) uint8 pixels to {stride: (B, C, H / stride, W / stride)}, for strides 4 to 32."""
 
@@ -43,12 +58,30 @@ class Backbone(nn.Module):
         super().__init__()
         _check_name(spec.name)
         self.name = spec.name
-        self.net = timm.create_model(spec.name, features_only=True, in_chans=len(spec.mean))
+        try:
+            self.net = _create(spec.name, in_chans=len(spec.mean))
+        except (RuntimeError, AssertionError, AttributeError, TypeError) as error:
+            raise _unsuited(spec.name, error) from error
         info = self.net.feature_info
+        if not {8, 16, 32} <= set(info.reduction()):
+            raise _unsuited(spec.name, f"its maps have strides {info.reduction()}")
         self.channels: dict[int, int] = dict(zip(info.reduction(), info.channels(), strict=True))
         self.last_module: dict[int, str] = dict(zip(info.reduction(), info.module_name(), strict=True))
         self.register_buffer("mean", torch.tensor(spec.mean).view(-1, 1, 1), persistent=False)
         self.register_buffer("gain", 1 / torch.tensor(spec.std).view(-1, 1, 1), persistent=False)
+
+    def check_sizes(self) -> None:
+        """Refuse a network that insists on one image size, or whose maps are not a whole fraction of the image."""
+        self.eval()
+        try:
+            with torch.no_grad():
+                maps = self(torch.zeros(1, 64, 128, len(self.mean), dtype=torch.uint8))
+        except (RuntimeError, AssertionError) as error:
+            raise _unsuited(self.name, error) from error
+        if any(
+            maps[stride].shape[1:] != (self.channels[stride], 64 // stride, 128 // stride) for stride in (8, 16, 32)
+        ):
+            raise _unsuited(self.name, "its maps do not line up with the image")
 
     def load_pretrained(self, file: str | Path | None = None) -> None:
         """Take ImageNet weights from timm's hub, or from a local .safetensors file of the same timm model."""
@@ -57,7 +90,7 @@ class Backbone(nn.Module):
         logging.getLogger("timm.models._builder").setLevel(logging.ERROR)  # it lists the classifier's unused weights
         overlay = {"file": str(file)} if file else None
         try:
-            source = timm.create_model(self.name, pretrained=True, features_only=True, pretrained_cfg_overlay=overlay)
+            source = _create(self.name, pretrained=True, pretrained_cfg_overlay=overlay)
         except Exception as error:  # the hub client, its HTTP library and timm each raise their own
             raise LookdownError(
                 f"Cannot get the weights of {self.name} ({str(error).splitlines()[0]}). They are downloaded once, "
@@ -70,15 +103,21 @@ class Backbone(nn.Module):
         self.net.load_state_dict(weights)
 
     def modules_up_to(self, stride: int) -> list[nn.Module]:
-        """Every leaf module that the map of this stride depends on."""
-        last = self.last_module[stride].replace(".", "_")  # timm flattens some names
+        """Every leaf module that the maps up to this stride depend on."""
+        reached = max((own for own in self.last_module if own <= stride), default=None)
+        if reached is None:
+            return []
+        last = self.last_module[reached].replace(".", "_")  # timm flattens some names
         leaves = [(name.replace(".", "_"), module) for name, module in self.net.named_modules()]
         end = max(index for index, (name, _) in enumerate(leaves) if f"{name}_".startswith(f"{last}_"))
         return [module for _, module in leaves[: end + 1] if next(module.parameters(recurse=False), None) is not None]
 
     def forward(self, pixels: Tensor) -> dict[int, Tensor]:
         image = (pixels.permute(0, 3, 1, 2).float() - self.mean) * self.gain
-        return dict(zip(self.net.feature_info.reduction(), self.net(image), strict=True))
+        maps = self.net(image)
+        if getattr(self.net, "output_fmt", None) == Format.NHWC:
+            maps = [level.permute(0, 3, 1, 2) for level in maps]
+        return dict(zip(self.net.feature_info.reduction(), maps, strict=True))
 
 
 def _fit_bands(rgb: Tensor, bands: int) -> Tensor:

@@ -1,6 +1,7 @@
 """What every head offers."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
@@ -21,6 +22,7 @@ class Found(NamedTuple):
 class Head(nn.Module):
     """Turns pyramid levels, finest first, into detections or into losses."""
 
+    strides: Sequence[int]
     class_layers: tuple[str, ...]
     """The modules whose weights have one row a class, so that classes can be carried over by name."""
     box_layers: tuple[str, ...]
@@ -28,6 +30,10 @@ class Head(nn.Module):
 
     def output_weights(self) -> list[nn.Parameter]:
         return [w for name in self.class_layers + self.box_layers for w in self.get_submodule(name).parameters()]
+
+    def scan(self, levels: list[Tensor]) -> tuple[Any, Tensor]:
+        """The dense part: what the head makes its boxes from, and float32 class logits (B * S, classes)."""
+        raise NotImplementedError
 
     def predict(self, levels: list[Tensor], threshold: Tensor) -> Found:
         raise NotImplementedError

@@ -1,6 +1,7 @@
 """The weights of the detection losses, and the class loss that the heads share."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from torch import Tensor, nn
 
@@ -33,9 +34,26 @@ class Losses:
     """μ3."""
     repulsion_cost: float = 2.0
     """μ4."""
+    assigner: Literal["dda", "apaa"] = "dda"
+    """Of the dense point head."""
+    border: float = 0.1
+    """The dense point head's pull on refined points outside their box; initial points get half of it."""
+    box: float = 2.0
+    """GFL's GIoU."""
+    distribution: float = 0.25
+    """GFL's distribution focal loss."""
+    anchor: float = 5.0
+    """The side of ATSS's anchors in strides, which decides an object's level."""
+    rescue: bool = True
+    """Give a site to the objects that ATSS leaves without any."""
 
 
 def quality_focal(logits: Tensor, quality: Tensor) -> Tensor:
     """Elementwise quality focal loss: cross-entropy against a soft target, times the squared miss."""
     entropy = nn.functional.binary_cross_entropy_with_logits(logits, quality, reduction="none")
     return entropy * (quality - logits.sigmoid()).square()
+
+
+def focal(logits: Tensor, present: Tensor) -> Tensor:
+    """Elementwise focal loss (γ 2, α 0.25) against targets of 0 and 1."""
+    return quality_focal(logits, present) * (0.75 - 0.5 * present)

@@ -1,5 +1,6 @@
 """The whole network: one backbone, and a pyramid and head for each branch."""
 
+from collections.abc import Callable, Sequence
 from typing import cast
 
 import torch
@@ -8,18 +9,28 @@ from torch import Tensor, nn
 from lookdown.errors import LookdownError
 from lookdown.model.backbone import Backbone
 from lookdown.model.file import Model
+from lookdown.model.fpn import Fpn
+from lookdown.model.gfl.heads import LightGflHead, TowerGflHead
 from lookdown.model.head import Found, Head
+from lookdown.model.points.dense import DensePointHead
 from lookdown.model.points.sparse import SparsePointHead
 from lookdown.model.pyramid import LightPyramid
-from lookdown.model.spec import BranchSpec, ModelSpec, PyramidSpec
+from lookdown.model.spec import BranchSpec, HeadSpec, ModelSpec, PyramidSpec
+
+HEADS: dict[str, Callable[[HeadSpec, int, Sequence[int], int], Head]] = {
+    "sparse-points": SparsePointHead,
+    "dense-points": DensePointHead,
+    "gfl": TowerGflHead,
+    "light-gfl": LightGflHead,
+}
 
 
 def _build_pyramid(spec: PyramidSpec, channels: dict[int, int]) -> nn.Module:
-    return LightPyramid(spec, channels)
+    return LightPyramid(spec, channels) if spec.kind == "light" else Fpn(spec, channels)
 
 
 def _build_head(branch: BranchSpec, pyramid: PyramidSpec) -> Head:
-    return SparsePointHead(branch.head, pyramid.width, pyramid.strides, len(branch.classes))
+    return HEADS[branch.head.kind](branch.head, pyramid.width, pyramid.strides, len(branch.classes))
 
 
 class Network(nn.Module):

@@ -27,13 +27,24 @@ class PyramidSpec:
 
 @dataclass(frozen=True)
 class HeadSpec:
-    """A head. `sparse-points`, the default, samples and refines at candidate sites only."""
+    """A head. `sparse-points`, the default, samples and refines at candidate sites only; `dense-points` is the paper's.
 
-    kind: Literal["sparse-points"] = "sparse-points"
+    `gfl` is the paper's horizontal head, and `light-gfl` the default for horizontal boxes.
+    """
+
+    kind: Literal["sparse-points", "dense-points", "gfl", "light-gfl"] = "sparse-points"
     width: int = 256
-    """Hidden channels: of the refinement in the sparse head, of the towers in the others."""
+    """Hidden channels: of the towers in the papers' heads, of the layers at candidate sites in the others."""
     depth: int = 2
     """Refinements in the sparse head; convolutions per tower in the others."""
+    plain_classes: bool = False
+    """In the dense point head, a plain convolution in place of the class branch's deformable one."""
+    base_offset: bool = False
+    """In the dense point head, the initial points are offsets from a 3×3 grid, and not from the site."""
+
+    @property
+    def oriented(self) -> bool:
+        return self.kind.endswith("points")
 
 
 @dataclass(frozen=True)
@@ -92,4 +103,4 @@ class ModelSpec:
 
     @property
     def oriented(self) -> bool:
-        return any(branch.head.kind.endswith("points") for branch in self.branches)
+        return any(branch.head.oriented for branch in self.branches)

@@ -12,14 +12,17 @@ def inherit_branch(network: Network, branch: int, parent: Network, parent_branch
     ours, theirs = network.spec.branches[branch], parent.spec.branches[parent_branch]
     _copy_fitting(network.pyramids[ours.pyramid], parent.pyramids[theirs.pyramid])
     head, parent_head = network.head(branch), parent.head(parent_branch)
+    if (ours.head.kind, ours.head.width) != (theirs.head.kind, theirs.head.width):
+        return
     _copy_fitting(head, parent_head, skip=tuple(f"{layer}." for layer in head.class_layers))
     known = {class_key(name): row for row, name in enumerate(theirs.classes)}
     with torch.no_grad():
         for layer in set(head.class_layers) & set(parent_head.class_layers):
             for name, weight in head.get_submodule(layer).named_parameters():
+                source = parent_head.get_parameter(f"{layer}.{name}")
                 for row, key in enumerate(map(class_key, ours.classes)):
-                    if key in known:
-                        weight[row] = parent_head.get_parameter(f"{layer}.{name}")[known[key]]
+                    if key in known and weight.shape[1:] == source.shape[1:]:
+                        weight[row] = source[known[key]]
 
 
 def _copy_fitting(module: nn.Module, parent: nn.Module, skip: tuple[str, ...] = ()) -> None:

@@ -3,13 +3,17 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from lookdown.errors import LookdownError
 from lookdown.files import check_output
 from lookdown.formats.dataset import Dataset
-from lookdown.formats.read import has_validation, read_dataset
+from lookdown.formats.names import class_key
+from lookdown.formats.read import has_validation, keep_classes, read_dataset
 from lookdown.messages import say
 
 
@@ -22,6 +26,8 @@ class Options:
     val: str | Path | None = None
     images: str | Path | None = None
     classes: Sequence[str] | None = None
+    keep: str = "all"
+    splits: Sequence[str] | None = None
     class_column: str | None = None
     area: str | Path | None = None
     bands: Sequence[int] | None = None
@@ -42,6 +48,8 @@ class Options:
             value = getattr(self, name)
             if value is not None and not 0 < value < math.inf:
                 raise LookdownError(f"--{name} is {value}. Give a number above zero.")
+        if self.keep not in ("all", "holding", "holding-or-empty"):
+            raise LookdownError(f"--keep is {self.keep!r}. Choose all, holding or holding-or-empty.")
         if self.seed < 0:
             raise LookdownError(f"--seed is {self.seed}. Give zero or more.")
 
@@ -59,26 +67,39 @@ class Options:
             )
 
     def read_training(self, *, horizontal: bool = False) -> Dataset:
-        data = read_dataset(
-            self.data,
-            split="train",
-            images=self.images,
-            classes=self.classes,
-            area=self.area,
-            class_column=self.class_column,
-            horizontal=horizontal,
-        )
+        read = partial(read_dataset, images=self.images, area=self.area, class_column=self.class_column)
+        whole = _joined([read(self.data, split=split, horizontal=horizontal) for split in self.splits or ["train"]])
+        data = whole if self.classes is None else keep_classes(whole, self.classes, self.data)
+        if self.keep != "all":
+            pairs, empty = zip(data.images, whole.images, strict=True), self.keep == "holding-or-empty"
+            images = (image for image, full in pairs if len(image.boxes) or (empty and not len(full.boxes)))
+            data = replace(data, images=tuple(images))
         return _announced(data, self.data)
 
     def read_validation(self, *, horizontal: bool) -> Dataset | None:
         """`val`, or else the data's own validation split, if it has one."""
-        path = self.val or (self.data if has_validation(self.data) else None)
+        path = self.val or (self.data if not self.splits and has_validation(self.data) else None)
         if path is None:
             return None
         # A folder brings its own images; a label file is likely to describe those that --images names.
         images = self.images if path == self.data or Path(path).is_file() else None
         data = read_dataset(path, split="val", images=images, class_column=self.class_column, horizontal=horizontal)
         return _announced(data, path)
+
+
+def _joined(parts: list[Dataset]) -> Dataset:
+    """Splits as one data set. Classes are matched by name, and an image that two splits list counts once."""
+    if len(parts) == 1:
+        return parts[0]
+    classes = {class_key(name): name for part in parts for name in part.classes}
+    images = {}
+    for number, part in enumerate(parts, 1):
+        table = np.array([list(classes).index(class_key(name)) for name in part.classes], np.int64)
+        for image in part.images:
+            boxes = replace(image.boxes, labels=table[image.boxes.labels])
+            images[image.path] = replace(image, name=f"{number}/{image.name}", boxes=boxes)
+    notes, oriented = tuple(note for part in parts for note in part.notes), any(part.oriented for part in parts)
+    return Dataset(tuple(classes.values()), tuple(images.values()), parts[0].format, oriented, notes)
 
 
 def _announced(data: Dataset, path: str | Path) -> Dataset:

@@ -20,6 +20,8 @@ class Cropping:
     background: float = 0.15
     """The share of windows that are placed at random, not on an object."""
     rotate: bool = True
+    turns: int = 4
+    """Where windows do not rotate, they take one of 4 quarter turns, 2 half turns or 1. They are mirrored as well."""
     zoom: float = 1.3
     """Windows are enlarged or reduced by up to this factor."""
     colour: float = 0.25
@@ -46,6 +48,35 @@ class Schedule:
     clip: float = 10.0
     frozen_stride: int = 4
     """The backbone up to this stride is not trained; 0 trains all of it."""
+    frozen_statistics: bool = False
+    """Keep ImageNet's BatchNorm statistics in the whole backbone."""
+
+
+@dataclass(frozen=True)
+class Distillation:
+    """How `extend` keeps old classes when it trains shared weights. The defaults are the dual-branch paper's."""
+
+    branch: bool = True
+    """New classes get a head of their own, in place of new rows in the last head."""
+    selection: Literal["mds", "ers", "none"] = "mds"
+    k1: float = 2.0
+    k2: float = 1.0
+    """MDS's thresholds, in standard deviations: within each channel, then over the sites."""
+    loss: Literal["dist", "squared"] = "dist"
+    inter: float = 1.0
+    """α: DIST's correlation over the classes."""
+    intra: float = 1.0
+    """β: its correlation over the sites."""
+    softmax: float = 0.0
+    """If above 0, DIST compares softmaxes at this temperature in place of sigmoids."""
+    classes: float = 1.0
+    """λ1."""
+    boxes: float = 1.0
+    """λ2: localisation distillation, or the distance between point sets."""
+    features: float = 0.0
+    """Squared error between the pyramids."""
+    anchor: float = 0.0
+    """Quality focal loss against the teacher's scores at all sites, which holds the scale that DIST leaves free."""
 
 
 @dataclass(frozen=True)
@@ -65,3 +96,5 @@ class Preset:
     losses: Losses = Losses()
     epochs: int | None = None
     """The budget when none is given; None picks minutes from the amount of data."""
+    distil: Distillation | None = None
+    """Set by the methods of `extend` that distil."""

@@ -1,5 +1,6 @@
 """The first branch of a model: from ImageNet weights, or from a model that exists."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,25 +15,44 @@ from lookdown.model.network import Network
 from lookdown.model.spec import BranchSpec, ModelSpec
 from lookdown.training.inherit import inherit_branch
 from lookdown.training.job import run_job
-from lookdown.training.objective import Objective, freeze
+from lookdown.training.objective import Objective, freeze_stem
 from lookdown.training.options import Options
+from lookdown.training.presets import change, with_boxes
 from lookdown.training.recipe import Preset
 from lookdown.training.result import Trained
 from lookdown.training.survey import Survey, choose_scale, fit_preset, survey
 
 
-def train_model(options: Options, preset: Preset, parent: Model | None, weights: str | Path | None) -> Trained:
+def train_model(
+    options: Options,
+    preset: Preset,
+    parent: Model | None,
+    weights: str | Path | None,
+    boxes: str | None = None,
+    settings: Sequence[str] = (),
+) -> Trained:
     """Train a model of one branch. `weights` is a file of backbone weights, or "random"."""
-    data, val = options.read_training(), options.read_validation(horizontal=False)
+
+    def shaped(preset: Preset) -> Preset:
+        return with_boxes(change(with_boxes(preset, boxes), settings), boxes)
+
+    if parent:
+        preset = replace(preset, head=parent.spec.branches[0].head)
+    horizontal = not shaped(preset).head.oriented
+    data = options.read_training(horizontal=horizontal)
+    if not (data.oriented or horizontal or boxes or parent) and shaped(preset).head.kind == "sparse-points":
+        say("The labels have no orientation, so the model gives horizontal boxes. --boxes oriented overrides that.")
+        boxes, horizontal = "horizontal", True
+    val = options.read_validation(horizontal=horizontal)
     found = survey(data, options.bands, options.resolution, parent and parent.spec.band_names)
-    scale = options.scale or (choose_scale(found) if preset.adaptive else 1.0)
+    scale = options.scale or (choose_scale(found) if shaped(preset).adaptive else 1.0)
     if parent:
         nearest = _nearest_branch(parent, found)
         branch = parent.spec.branches[nearest]
         preset = replace(preset, head=branch.head, pyramid=parent.spec.pyramids[branch.pyramid])
         if _shared(parent.classes, found):  # known classes should look as large as they did
             scale = match_scale(parent.spec, str(options.data), options.scale, found.resolution)
-    preset = fit_preset(preset, found, scale)
+    preset = fit_preset(shaped(preset), found, scale)
     backbone = parent.spec.backbone if parent else describe_backbone(preset.backbone, len(found.band_names))
     branches = (BranchSpec(found.data.classes, preset.head),)
     torch.manual_seed(options.seed)
@@ -41,12 +61,14 @@ def train_model(options: Options, preset: Preset, parent: Model | None, weights:
         trained = Network.from_model(parent)
         network.backbone.load_state_dict(trained.backbone.state_dict())
         inherit_branch(network, 0, trained, nearest)
-    elif weights != "random":
-        network.backbone.load_pretrained(weights)
-    # ImageNet's first filters suit grey and RGB as they are; other bands have to be learnt.
-    if preset.schedule.frozen_stride and weights != "random" and network.spec.bands in (1, 3):
-        freeze(network.backbone.modules_up_to(preset.schedule.frozen_stride))
-    return run_job(Objective(network, preset.losses), found, scale, preset, options, val)
+    else:
+        network.backbone.check_sizes()
+        if weights != "random":
+            network.backbone.load_pretrained(weights)
+    learnt = weights != "random"
+    freeze_stem(network, preset.schedule.frozen_stride * learnt)
+    settled = [network.backbone] if preset.schedule.frozen_statistics and learnt else []
+    return run_job(Objective(network, preset.losses, settled), found, scale, preset, options, val)
 
 
 def _shared(classes: tuple[str, ...], found: Survey) -> list[str]:
