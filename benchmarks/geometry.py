@@ -10,6 +10,7 @@ compared: the sum of the IoU matrix and how many boxes fail to match themselves,
 import argparse
 import json
 import sys
+from functools import partial
 
 import numpy as np
 from contest import ask, best_time
@@ -19,7 +20,7 @@ THRESHOLD = 0.3
 CASES = {
     "IoU 2000 x 2000, dense": ("iou", 2000, 100, ["powerboxes", "powerboxes-parallel"]),
     "IoU 2000 x 2000, sparse": ("iou", 2000, 4096, ["powerboxes", "powerboxes-parallel"]),
-    "NMS 10,000": ("nms", 10_000, 4096, ["powerboxes", "shapely"]),
+    "NMS 10,000": ("nms", 10_000, 4096, ["powerboxes", "powerboxes-rtree", "shapely"]),
     "NMS 100,000": ("nms", 100_000, 12_953, ["shapely"]),
     "NMS 100,000, sizes 1:1000": ("nms-mixed", 100_000, 12_953, ["shapely"]),
     "NMS 1,000,000": ("nms", 1_000_000, 40_960, []),
@@ -63,9 +64,9 @@ def measure(title, contender):
 
         a[:, 4], b[:, 4] = np.degrees(a[:, 4]), np.degrees(b[:, 4])
         iou = powerboxes.parallel_rotated_iou_distance if "parallel" in contender else powerboxes.rotated_iou_distance
-
-        def nms(boxes, scores, threshold):
-            return powerboxes.rtree_rotated_nms(boxes, scores, threshold, 0.0)
+        nms = partial(
+            powerboxes.rtree_rotated_nms if "rtree" in contender else powerboxes.rotated_nms, score_threshold=0
+        )
 
     if task != "iou":
         seconds, kept = best_time(lambda: nms(a, scores, THRESHOLD))
