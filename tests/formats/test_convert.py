@@ -89,14 +89,19 @@ def test_the_files_are_what_other_tools_expect(split_set, tmp_path):
     assert [(one["bbox"], one["area"]) for one in document["annotations"]] == [([77, 31, 46, 38], 500)]
 
 
-def test_labels_go_to_the_map_and_come_back(tmp_path):
+@pytest.fixture
+def on_map(tmp_path):
     place = {"crs": "EPSG:32633", "transform": rasterio.Affine(0.5, 0, 500_000, 0, -0.5, 5_000_000)}
     make(tmp_path / "set", SAMPLES["dota"][1])
     with rasterio.open(tmp_path / "set/a.tif", "w", "GTiff", 200, 100, 1, dtype="uint8", **place) as raster:
         raster.write(np.ones((1, 100, 200), np.uint8))
+    return tmp_path / "set"
+
+
+def test_labels_go_to_the_map_and_come_back(on_map, tmp_path):
     for suffix in "gpkg", "geojson":
-        convert(tmp_path / "set", out=tmp_path / f"map.{suffix}")
-        convert(tmp_path / f"map.{suffix}", images=tmp_path / "set", out=tmp_path / suffix, format="voc")
+        convert(on_map, out=tmp_path / f"map.{suffix}")
+        convert(tmp_path / f"map.{suffix}", images=on_map, out=tmp_path / suffix, format="voc")
         assert objects(read_dataset(tmp_path / suffix)) == expected("dota")
 
 
@@ -131,3 +136,18 @@ def test_a_refusal_changes_no_file(split_set, tmp_path, data, options, cause):
     with pytest.raises(LookdownError, match=cause):
         convert(tmp_path / data, **options | {"out": tmp_path / options["out"]})
     assert snapshot(tmp_path) == before
+
+
+def test_an_area_limits_labels_that_are_in_pixels(on_map, tmp_path):
+    ground = [[500_000, 5_000_000], [500_025, 5_000_000], [500_025, 4_999_950], [500_000, 4_999_950]]
+    crs = {"type": "name", "properties": {"name": "EPSG:32633"}}
+    feature = {
+        "type": "Feature",
+        "properties": {},
+        "geometry": {"type": "Polygon", "coordinates": [[*ground, ground[0]]]},
+    }
+    make(tmp_path, {"area.geojson": json.dumps({"type": "FeatureCollection", "crs": crs, "features": [feature]})})
+    data = read_dataset(on_map, area=tmp_path / "area.geojson")
+    assert objects(data) == expected("dota")[1:]
+    assert data.images[0].area.bounds == pytest.approx((0, 0, 50, 100))
+    assert data.notes == ("Skipped objects outside --area (1): a",)

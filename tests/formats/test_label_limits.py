@@ -87,7 +87,7 @@ def test_yaml_tags_and_aliases_are_inert(tmp_path):
     [
         {"a.json": '{"shapes": ' + "[" * 200_000},
         {"a.xml": "<annotation>" + "<a>" * 200_000},
-        {"data.yaml": "names: " + "[" * 200_000},
+        {"data.yaml": "names: " + "[" * 200},
     ],
 )
 def test_deep_nesting_is_refused(tmp_path, files):

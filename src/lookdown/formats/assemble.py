@@ -49,7 +49,8 @@ def assemble(pairs: list[Pair], format: str, horizontal: bool, remarks: Remarks)
     images, start = [], 0
     for one in pairs:
         own_boxes = boxes[start : (start := start + len(one.sheet.names))]
-        images.append(LabelledImage(one.name, one.image and str(one.image), own_boxes, None, one.sheet.resolution))
+        path = str(one.image) if one.image else None
+        images.append(LabelledImage(one.name, path, own_boxes, None, one.sheet.resolution))
     return Dataset(classes, tuple(images), format, not horizontal and any(one.sheet.oriented for one in pairs))
 
 

@@ -54,7 +54,7 @@ def images_around(folder: Path) -> list[Path]:
         entries = children(parent) if os.access(parent, os.R_OK) else []
         # COCO keeps annotations/ beside train2017/ and val2017/.
         splits_too = level == 0 and folder.name.lower().startswith("annotation")
-        named = [e for e in entries if IMAGE_FOLDER.search(e.name) or (splits_too and split_of([e.name]))]
+        named = [e for e in entries if IMAGE_FOLDER.search(e.name) or (splits_too and split_of((e.name,)))]
         found = only_images(file for entry in named if entry.is_dir() for file in walk(parent / entry.name))
         if found or (level == 0 and (found := images_in(parent))):
             return found

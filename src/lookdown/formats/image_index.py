@@ -65,8 +65,10 @@ class ImageIndex:
         stem, folder = image_stem(stated), "".join(folders[-1:])
         # Label Studio puts eight hexadecimal digits before the name of an upload.
         found = self._called(stem, folder) or self._called(re.sub("^[0-9a-f]{8}-", "", stem), folder)
-        if not re.match("/|[A-Za-z]+:", stated) and (split := split_of(folders)):  # never val/1.jpg for train/1.jpg
-            allowed = "", "trainval", split, split_of([*label.parts[-3:-1], label.stem])
+        if not re.match("/|[A-Za-z]+:", stated) and (
+            split := split_of(tuple(folders))
+        ):  # never val/1.jpg for train/1.jpg
+            allowed = "", "trainval", split, split_of((*label.parts[-3:-1], label.stem))
             found = [image for image in found if split_of(image.parts[-3:-1]) in allowed]
         depths = [_common_end(folders, image.parts[:-1]) for image in found]
         deepest = max(depths, default=0)

@@ -13,10 +13,11 @@ from lookdown.formats.folders import image_stem, images_around, images_in, only_
 from lookdown.formats.image_index import ImageIndex
 from lookdown.formats.labels.load import Place
 from lookdown.formats.names import SPLITS, class_key, split_of
-from lookdown.formats.recognise import BLANK, FORMATS, TEXT_SUFFIXES, recognise
+from lookdown.formats.recognise import BLANK, FORMATS, LABEL_SUFFIXES, TEXT_SUFFIXES, recognise
 from lookdown.messages import some
 
 NO_LABELS = re.compile(r"readme.*|licen[cs]e.*|(classes|labels|notes|requirements)\.\w+|.*\.aux\.xml", re.IGNORECASE)
+LIST_NAMES = {f"{split}.txt" for split in (*SPLITS, "valid", "validation")}
 HORIZONTAL = re.compile(r"horizontal|hbb|task2", re.IGNORECASE)
 """Marks the folder of upright boxes that DIOR and DOTA keep beside their oriented ones."""
 
@@ -53,7 +54,7 @@ def find_parts(path: Path, images: Path | None = None, horizontal: bool = False)
     inside = only_images(files)
     index = _given(images) if images else ImageIndex(inside or images_around(root), given=False)
     lists = {file: file.stem.lower() for file in files if _is_split_list(file)}
-    kinds, strays = _recognise_all([file for file in files if file not in lists], index)
+    kinds, strays = _recognise_all([file for file in files if file not in lists] if lists else files, index)
     if not kinds:
         raise LookdownError(
             f"No labels were recognised in {path}{f' (looked at {some(strays)})' if strays else ''}. Give the folder "
@@ -64,16 +65,17 @@ def find_parts(path: Path, images: Path | None = None, horizontal: bool = False)
     groups: dict[str, dict[Path, str]] = defaultdict(dict)
     for file, kind in kinds.items():
         name = "" if kind == BLANK or FORMATS[kind].per_image else file.stem
-        groups[split_of([*file.parts[depth:-1], name])][file] = kind
+        groups[split_of((*file.parts[depth:-1], name))][file] = kind
     _place_unsplit(groups, bool(lists), notes)
     parts = {}
+    image_splits = [split_of(image.parts[depth:-1]) for image in inside]
     for split, group in groups.items():
         kind, chosen, remarks = _choose(group, horizontal)
-        own = [image for image in inside if not split or split_of(image.parts[depth:-1]) == split]
+        own = [image for image, name in zip(inside, image_splits, strict=True) if split in ("", name)]
         others = frozenset(_key(file) for other in groups.values() if other is not group for file in other)
         own = index.images if images and not split else own
         parts[split] = Part(kind, chosen, index, own, None, settings, notes + remarks, others)
-    if list(parts) == [""] and (members := _listed(lists) or _by_image_folder(inside, depth)):
+    if list(parts) == [""] and (members := _listed(lists) or _by_image_folder(inside, image_splits)):
         return _divide(parts[""], members)
     return parts
 
@@ -138,8 +140,8 @@ def _recognise_all(files: list[Path], index: ImageIndex) -> tuple[dict[Path, str
     """Each label file's format, and the names of the text files that hold no labels."""
     groups: dict[tuple[tuple[str, ...], str], dict[Path, str | None]] = defaultdict(dict)
     for file in files:
-        if (kind := recognise(file)) or file.suffix.lower() in TEXT_SUFFIXES:
-            groups[file.parts[:-1], file.suffix.lower()][file] = kind
+        if (suffix := file.suffix.lower()) in LABEL_SUFFIXES:
+            groups[file.parts[:-1], suffix][file] = recognise(file)
     kinds, strays = {}, []
     for (folder, suffix), group in groups.items():
         votes = Counter(kind for kind in group.values() if kind in FORMATS and FORMATS[kind].per_image)
@@ -177,7 +179,7 @@ def _place_unsplit(groups: dict[str, dict[Path, str]], listed: bool, notes: list
 
 def _choose(kinds: dict[Path, str], horizontal: bool) -> tuple[str, list[Path], list[str]]:
     """One format's files, where a split has several, and a note for each of the others."""
-    present = [kind for kind in FORMATS if kind in set(kinds.values())] or ["dota"]
+    present = sorted(FORMATS.keys() & kinds.values(), key=list(FORMATS).index) or ["dota"]
     # COCO and VOC state horizontal boxes, which are tighter than the bounds of oriented ones.
     kind = next((kind for kind in present if horizontal and kind in ("coco", "voc")), present[0])
     text = kind in ("dota", "yolo", "ucas-aod")
@@ -188,7 +190,8 @@ def _choose(kinds: dict[Path, str], horizontal: bool) -> tuple[str, list[Path], 
         for other in present
         if other != kind
     ]
-    upright = {file for file in files if HORIZONTAL.search("/".join(file.parts[-3:-1]))}
+    marked = {folders for folders in {file.parts[-3:-1] for file in files} if any(map(HORIZONTAL.search, folders))}
+    upright = {file for file in files if file.parts[-3:-1] in marked} if marked else set()
     if upright and {file.name for file in upright} & {file.name for file in files if file not in upright}:
         files = [file for file in files if (file in upright) == horizontal]
         notes.append(f"Of horizontal and oriented labels, the {'horizontal' if horizontal else 'oriented'} were read.")
@@ -196,7 +199,7 @@ def _choose(kinds: dict[Path, str], horizontal: bool) -> tuple[str, list[Path], 
 
 
 def _is_split_list(path: Path) -> bool:
-    if path.suffix.lower() != ".txt" or path.stem.lower() not in (*SPLITS, "valid", "validation"):
+    if path.name.lower() not in LIST_NAMES:
         return False
     # Else it may be the labels of an image called "test". VOC's lists for other tasks are left alone.
     beside = {image.stem for image in images_in(path.parent)}
@@ -211,21 +214,20 @@ def _stems(listing: Path) -> frozenset[str]:
 def _listed(lists: dict[Path, str]) -> dict[str, frozenset[str]]:
     members: dict[str, frozenset[str]] = {}
     for listing, name in lists.items():
-        if members.setdefault(split_of([name]), stems := _stems(listing)) != stems:
+        if members.setdefault(split_of((name,)), stems := _stems(listing)) != stems:
             raise LookdownError(
                 f"There are several lists of the {name} split, such as {listing}. Give one as the data."
             )
     return members
 
 
-def _by_image_folder(images: list[Path], depth: int) -> dict[str, frozenset[str]]:
+def _by_image_folder(images: list[Path], splits: list[str]) -> dict[str, frozenset[str]]:
     """Splits where only the images are divided, as by JPEGImages-trainval/ and JPEGImages-test/."""
-    members = defaultdict(set)
-    for image in images:
-        members[split_of(image.parts[depth:-1])].add(class_key(image.stem))
-    return (
-        {split: frozenset(stems) for split, stems in members.items() if split} if len(set(members) - {""}) > 1 else {}
-    )
+    names = set(splits) - {""}
+    pairs = list(zip(images, splits, strict=True)) if len(names) > 1 else []
+    return {
+        name: frozenset(class_key(i.stem) for i, split in pairs if split == name) for name in sorted(names) if pairs
+    }
 
 
 def _divide(whole: Part, members: dict[str, frozenset[str]]) -> dict[str, Part]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import PurePath
 
@@ -17,13 +17,13 @@ def class_key(name: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _splits_in(name: str) -> set[str]:
-    return {_SPLIT_WORDS[word] for word in re.findall("[a-z]+", name.lower()) if word in _SPLIT_WORDS}
-
-
-def split_of(parts: Iterable[str]) -> str:
+def split_of(parts: tuple[str, ...]) -> str:
     """The split that the last telling part of a path names ("valid", "train2017", "JPEGImages-test"), or ""."""
-    return next((next(iter(found)) for part in reversed(list(parts)) if len(found := _splits_in(part)) == 1), "")
+    for part in reversed(parts):
+        found = {_SPLIT_WORDS[word] for word in re.findall("[a-z]+", part.lower()) if word in _SPLIT_WORDS}
+        if len(found) == 1:
+            return found.pop()
+    return ""
 
 
 def unique_names(paths: Sequence[PurePath]) -> list[str]:

@@ -1,5 +1,6 @@
 """Giving each sheet of labels its image, and its coordinates the frame of that image as it is shown."""
 
+import struct
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 from lookdown.errors import LookdownError
 from lookdown.formats.folders import image_stem, images_in
 from lookdown.formats.image_index import kinship
+from lookdown.formats.labels.load import load_head
 from lookdown.formats.labels.sheet import Sheet
 from lookdown.formats.layout import Part
 from lookdown.formats.names import class_key, unique_names
@@ -71,14 +73,14 @@ def pair(sheets: list[Sheet], part: Part, need_images: bool, remarks: Remarks) -
 
 def _backgrounds(part: Part, claimed: Set[Path], known: Set[str], remarks: Remarks) -> Iterator[Pair]:
     """Name the images without labels. Only in YOLO sets are they background; elsewhere they may be unlabelled."""
-    folders = dict.fromkeys(image.parent for image in claimed) if part.members is None else {}
-    beside = [image for folder in folders for image in images_in(folder)]
-    labelled = {image.with_suffix("") for image in claimed} if len(beside) + len(part.images) > len(claimed) else ()
-    for image in dict.fromkeys([*part.images, *beside]):
-        if image in claimed or class_key(image.stem) in known:
-            continue
+    folders = {image.parts[:-1]: image for image in claimed} if part.members is None else {}
+    listed = {image.parts[:-1] for image in part.images}
+    beside = [image for folder, one in folders.items() if folder not in listed for image in images_in(one.parent)]
+    spare = [image for image in (*part.images, *beside) if image not in claimed and class_key(image.stem) not in known]
+    labelled = {image.with_suffix("") for image in claimed} if spare and part.format == "yolo" else ()
+    for image in spare:
         copy = image.with_suffix("") in labelled
-        if part.format == "yolo" and (part.members or image.parent in folders) and image.exists() and not copy:
+        if part.format == "yolo" and (part.members or image.parts[:-1] in folders) and image.exists() and not copy:
             remarks["Images without a label file, which YOLO takes for background"].append(image.name)
             yield Pair(Sheet(image), image, image.stem)
         else:
@@ -130,6 +132,8 @@ def _frame(one: Pair, remarks: Remarks) -> bool:
     stated, unit = one.sheet.size, one.sheet.unit
     if not one.sheet.names or not (stated or unit):
         return True
+    if stated and not unit and (not one.image or _plainly_of_size(one.image, *map(int, stated))):
+        return True
     try:
         width, height = image_size(one.image) if one.image else stated or (1, 1)
     except LookdownError:
@@ -146,6 +150,16 @@ def _frame(one: Pair, remarks: Remarks) -> bool:
             remarks["Skipped images that are not of the size that their labels state"].append(sizes)
             return False
     return True
+
+
+def _plainly_of_size(image: Path, width: int, height: int) -> bool:
+    """Whether the first bytes show a PNG or colour JPEG of this size without EXIF. Far quicker than opening it."""
+    try:
+        head = load_head(image, 1024)
+        png, jpeg = b"IHDR" + struct.pack(">II", width, height), b"\0\x11\x08" + struct.pack(">HH", height, width)
+    except (LookdownError, struct.error):
+        return False
+    return (png in head or jpeg in head) and b"Exif" not in head and b"eXIf" not in head
 
 
 def _upright_matrix(image: Path, width: float, height: float) -> Floats | None:

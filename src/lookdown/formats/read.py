@@ -153,11 +153,24 @@ def _within(data: Dataset, area: str | Path) -> Dataset:
     import shapely
 
     from lookdown.formats.gis import read_area
+    from lookdown.formats.ground import on_ground
 
     images = []
     for image in data.images:
         if image.path is None:
             raise LookdownError(f"--area needs the image of {image.name}. Name the images' folder with --images.")
         with open_raster(image.path) as raster:
-            images.append(replace(image, area=shapely.union_all(read_area(area, raster))))
-    return replace(data, images=tuple(images))
+            ground = shapely.union_all(read_area(area, raster))
+        if not ground.is_empty:
+            images.append(replace(image, boxes=on_ground(image.boxes, ground), area=ground))
+    if not images:
+        raise LookdownError(f"The polygons of {area} lie on none of the labelled images. Check --area.")
+    inside = {image.name: len(image.boxes) for image in images}
+    lost = [image.name for image in data.images for _ in range(len(image.boxes) - inside.get(image.name, 0))]
+    away = [image.name for image in data.images if image.name not in inside]
+    notes = [
+        counted(f"Skipped {what} outside --area", names)
+        for what, names in (("objects", lost), ("images", away))
+        if names
+    ]
+    return replace(data, images=tuple(images), notes=(*data.notes, *notes))

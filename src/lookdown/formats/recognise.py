@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lookdown.errors import LookdownError
 from lookdown.formats.labels import coco, cvat, dota, label_studio, labelme, table, ucas, voc, yolo
+from lookdown.formats.labels.load import load_head
 from lookdown.formats.labels.sheet import Sheet
 
 
@@ -35,6 +35,7 @@ FORMATS = {  # where a folder holds several, the earliest is read
 }
 TEXT_SUFFIXES = (".txt", ".xml", ".json", ".csv", ".tsv")
 GIS_SUFFIXES = (".gpkg", ".geojson", ".shp", ".fgb", ".kml", ".gml", ".parquet", ".geojsonl", ".geojsons")
+LABEL_SUFFIXES = frozenset(TEXT_SUFFIXES + GIS_SUFFIXES)
 BLANK = "blank"
 """An empty text file, which is background in any of the text formats."""
 
@@ -53,11 +54,7 @@ def recognise(path: Path) -> str | None:
     suffix = path.suffix.lower()
     if suffix not in TEXT_SUFFIXES:
         return "gis" if suffix in GIS_SUFFIXES else None
-    try:
-        with path.open("rb", buffering=0) as file:
-            head = file.read(2**16 if suffix == ".json" else 2048).replace(b"\0", b"").decode("ascii", "ignore")
-    except OSError as error:
-        raise LookdownError(f"Cannot read {path}: {error.strerror}.") from error
+    head = load_head(path, 2**16 if suffix == ".json" else 2048).replace(b"\0", b"").decode("ascii", "ignore")
     if suffix == ".xml":
         return _XML_FORMATS[root[1].lower()] if (root := _XML_ROOT.search(head)) else None
     if suffix == ".json":

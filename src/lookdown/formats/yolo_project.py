@@ -51,10 +51,10 @@ def split_images(settings: Path) -> dict[str, list[Path]]:
     """The images of each split that a data.yaml gives. Test images that are absent are no fault."""
     document, splits = _settings(settings), {}
     with Place(settings, EXPECTED):
-        for key in filter(split_of, ([key] for key in document)):
-            split, value = split_of(key), document[key[0]]
-            if not key[0].isalpha() or value in ("", "null", "~"):
+        for key, value in document.items():
+            if key not in ("train", "val", "valid", "validation", "test") or value in ("", "null", "~"):
                 continue
+            split = split_of((key,))
             images = []
             for entry in dict.fromkeys([value] if isinstance(value, str) else value):
                 if found := _locate(entry, settings.parent, document.get("path", "")):

@@ -1,7 +1,7 @@
 """One picture of labels drawn on their images, to see at a glance that they line up."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import islice, zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,8 +29,8 @@ def contact_sheet(splits: Mapping[str, Dataset]) -> NDArray[np.uint8]:
             for label, row in zip(*np.unique(boxes.labels, return_index=True), strict=True):
                 examples[label] += [(image, row)] if image.path else []
     spread = (found[:: max(1, len(found) * len(classes) // MOST_TILES)] for found in examples)
-    turns = filter(None, chain.from_iterable(zip_longest(*spread)))
-    tiles = list(islice(filter(None, (_tile(*example, classes) for example in turns)), MOST_TILES))
+    turns = (example for turn in zip_longest(*spread) for example in turn if example)
+    tiles = list(islice(filter(None, (_tile(image, row, classes) for image, row in turns)), MOST_TILES))
     if not tiles:
         raise LookdownError("No image with labels can be read, so there is nothing to draw. Check --images.")
     columns, step = min(COLUMNS, len(tiles)), TILE + GAP

@@ -90,7 +90,11 @@ def _spread(values: ArrayLike, decimals: int) -> dict[str, float] | None:
     if not np.size(values):
         return None
     return dict(
-        zip(("min", "median", "max"), np.percentile(values, (0, 50, 100)).round(decimals).tolist(), strict=True)
+        zip(
+            ("min", "median", "max"),
+            np.percentile(np.asarray(values), (0, 50, 100)).round(decimals).tolist(),
+            strict=True,
+        )
     )
 
 

@@ -25,12 +25,12 @@ def read(path: Path) -> list[Sheet]:
         place.at = ""
         for number, annotation in enumerate(document["annotations"], 1):
             place.at = f"annotation {number}"
-            image, category = str(annotation["image_id"]), str(annotation["category_id"])
-            if image not in sheets or category not in names:
+            owner, category = str(annotation["image_id"]), str(annotation["category_id"])
+            if owner not in sheets or category not in names:
                 raise ValueError(
-                    f"image {image} is not listed" if category in names else f"no category has id {category}"
+                    f"image {owner} is not listed" if category in names else f"no category has id {category}"
                 )
-            _add(sheets[image], names[category], annotation)
+            _add(sheets[owner], names[category], annotation)
     return list(sheets.values())
 
 

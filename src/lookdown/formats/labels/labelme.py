@@ -47,7 +47,7 @@ def _add(sheet: Sheet, shape: dict[str, Any], points: list[tuple[float, float]])
 
 
 def write(page: Page, style: Style) -> str:
-    shapes = []
+    shapes: list[dict[str, Any]] = []
     for entry in entries(page, style):
         values = entry.corners if style.oriented else entry.bounds
         shapes.append(

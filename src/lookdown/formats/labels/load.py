@@ -1,7 +1,9 @@
 """Label files as text, JSON, XML or YAML: within the limits, with nothing in them run, expanded or fetched."""
 
 import json
+import os
 from collections.abc import Iterator
+from io import FileIO
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -42,11 +44,19 @@ class Place:
 
 def load_bytes(path: Path, limit: int) -> bytes:
     try:
-        if path.stat().st_size > limit:
-            raise LookdownError(
-                f"{path} is larger than {limit // limits.MEGABYTE} MB, the limit for such a file. Divide it."
-            )
-        return path.read_bytes()
+        with FileIO(path) as file:
+            if os.fstat(file.fileno()).st_size > limit:
+                megabytes = limit // limits.MEGABYTE
+                raise LookdownError(f"{path} is larger than {megabytes} MB, the limit for such a file. Divide it.")
+            return file.readall()
+    except OSError as error:
+        raise LookdownError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def load_head(path: Path, count: int) -> bytes:
+    try:
+        with FileIO(path) as file:
+            return file.read(count)
     except OSError as error:
         raise LookdownError(f"Cannot read {path}: {error.strerror}.") from error
 
@@ -84,7 +94,7 @@ def load_yaml(path: Path) -> Any:
 
 def load_xml(path: Path, limit: int) -> Element:
     data = load_bytes(path, limit).lstrip()
-    if b"<!ENTITY" in data.replace(b"\0", b""):
+    if b"!" in data and b"<!ENTITY" in data.replace(b"\0", b""):
         raise LookdownError(f"{path} declares XML entities, which no labelling tool does. Remove its DOCTYPE.")
     builder = TreeBuilder()
     holder = builder.start("holder", {})  # lets the depth be seen while the tree is still growing

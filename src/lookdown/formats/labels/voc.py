@@ -83,16 +83,14 @@ def read_hrsc(path: Path) -> list[Sheet]:
 
 
 def _is_difficult(element: Element) -> bool:
-    return (element.findtext("difficult") or "").strip().lower() in ("1", "2", "true")
+    return element.findtext("difficult", "").strip().lower() in ("1", "2", "true")
 
 
-def _numbers(element: Element, tags: Iterable[str]) -> list[float]:
-    values = []
-    for tag in tags:
-        if (text := element.findtext(tag)) is None:
-            raise KeyError(f"<{tag}>")
-        values.append(float(text))
-    return values
+def _numbers(element: Element, tags: Sequence[str]) -> list[float]:
+    try:
+        return list(map(float, map(element.findtext, tags)))  # type: ignore[arg-type]
+    except TypeError:
+        raise KeyError(next(f"<{tag}>" for tag in tags if element.find(tag) is None)) from None
 
 
 def write(page: Page, style: Style) -> str:
