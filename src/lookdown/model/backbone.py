@@ -89,13 +89,21 @@ class Backbone(nn.Module):
             raise LookdownError(f"{file} is not a .safetensors file. Give timm's weights for {self.name}.")
         logging.getLogger("timm.models._builder").setLevel(logging.ERROR)  # it lists the classifier's unused weights
         overlay = {"file": str(file)} if file else None
+        unfit = f"The weights in {file} are damaged, or not those of {self.name}. Name their model with --backbone."
         try:
-            source = _create(self.name, pretrained=True, pretrained_cfg_overlay=overlay)
+            with torch.random.fork_rng(devices=[]):
+                source = _create(self.name, pretrained=True, pretrained_cfg_overlay=overlay)
         except Exception as error:  # the hub client, its HTTP library and timm each raise their own
             raise LookdownError(
-                f"Cannot get the weights of {self.name} ({str(error).splitlines()[0]}). They are downloaded once, "
-                "from huggingface.co; without a connection, pass a local copy with --weights."
+                unfit
+                if file
+                else f"Cannot get the weights of {self.name} ({str(error).splitlines()[0]}). They are downloaded "
+                "once, from huggingface.co; without a connection, pass a local copy with --weights."
             ) from error
+        if file:  # timm passes over what a file lacks, which leaves those weights as the same random start gives them
+            pairs = zip(source.parameters(), _create(self.name).parameters(), strict=True)
+            if any(loaded.ndim > 1 and loaded.std() > 0 and loaded.equal(fresh) for loaded, fresh in pairs):
+                raise LookdownError(unfit)
         weights = source.state_dict()
         for name, ours in self.net.state_dict().items():
             if ours.shape != weights[name].shape:  # the first convolution

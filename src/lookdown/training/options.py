@@ -12,9 +12,11 @@ import numpy as np
 from lookdown.errors import LookdownError
 from lookdown.files import check_output
 from lookdown.formats.dataset import Dataset
+from lookdown.formats.folders import absolute
+from lookdown.formats.layout import find_parts
 from lookdown.formats.names import class_key
 from lookdown.formats.read import has_validation, keep_classes, read_dataset
-from lookdown.messages import say
+from lookdown.messages import say, some
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +69,13 @@ class Options:
             )
 
     def read_training(self, *, horizontal: bool = False) -> Dataset:
+        if self.splits and Path(self.data).exists():  # the test set must not stand in for a named split
+            offered = find_parts(absolute(self.data), absolute(self.images) if self.images else None)
+            if missing := [split for split in self.splits if split not in offered]:
+                raise LookdownError(
+                    f"{self.data} has no {missing[0]} split. Its splits are: {some(filter(None, offered)) or 'none'}. "
+                    "Change --splits, or leave it out."
+                )
         read = partial(read_dataset, images=self.images, area=self.area, class_column=self.class_column)
         whole = _joined([read(self.data, split=split, horizontal=horizontal) for split in self.splits or ["train"]])
         data = whole if self.classes is None else keep_classes(whole, self.classes, self.data)
