@@ -232,3 +232,30 @@ def test_an_image_resized_after_labelling_is_skipped_and_named(tmp_path):
     )
     assert names(data) == ["b"]
     assert data.notes[0].endswith("a (200×100, but 100×50)")
+
+
+def test_a_data_yaml_beside_dota_labels_does_not_make_them_yolo(tmp_path):
+    files = {
+        "data.yaml": "train: train/images\nnames: [ship]",
+        "train/labelTxt/a.txt": LINE,
+        "train/images/a.png": None,
+    }
+    assert objects(read_dataset(make(tmp_path, files))) == [("ship", sorted(s.SHIP))]
+
+
+def test_ssdd_as_distributed_with_a_leak_in_its_lists(tmp_path):
+    for stem, split in ("1", "train"), ("2", "test"):
+        for ending in "", f"_{split}":
+            make(
+                tmp_path, {f"Annotations{ending}/{stem}.xml": s.voc(s.UPRIGHT), f"JPEGImages{ending}/{stem}.jpg": None}
+            )
+    make(tmp_path, {"ImageSets/Main/train.txt": "1\n", "ImageSets/Main/test.txt": "1\n2\n"})
+    data = read_dataset(tmp_path, split="train")
+    assert paths(data, tmp_path) == ["JPEGImages/1.jpg"]
+    assert data.notes[1:] == ("Training images that are also listed for scoring, which flatters the scores (1): 1",)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("a.png", "is an image"), ("a.tar.gz", "Unpack"), ("a.json", "no known")])
+def test_a_file_that_holds_no_labels(tmp_path, name, cause):
+    with pytest.raises(LookdownError, match=cause):
+        read_dataset(make(tmp_path, {name: "{}"}) / name)

@@ -31,7 +31,8 @@ SAVED = {
 def test_every_format_gives_the_same_objects_however_it_is_saved(tmp_path, sample, saved):
     format, files = SAMPLES[sample]
     data = read(tmp_path, {name: SAVED[saved](text) for name, text in files.items()})
-    assert (data.format, data.oriented, data.notes) == (format, True, ())
+    assert (data.format, data.oriented) == (format, True)
+    assert [note[:23] for note in data.notes] == ["Objects with no outline"] * (sample == "coco")
     assert [(image.name, image.path) for image in data.images] == [("a", str(tmp_path / "a.png"))]
     assert objects(data) == expected(sample)
 

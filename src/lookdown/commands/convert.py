@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 TABLE_FORMATS = ("geojson", "gpkg", "parquet", "csv")
 """These are written as detections are, with a score of 1."""
-SUFFIXES = {".json": "coco", ".xml": "cvat", **{f".{name}": name for name in TABLE_FORMATS}}
+SUFFIXES = {".json": "coco", ".xml": "cvat", ".geoparquet": "parquet", **{f".{name}": name for name in TABLE_FORMATS}}
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def convert(
 
     out = Path(out)
     format = _format(out, format)
-    one_file = is_one_file(out, format) or out.suffix.lower() in (f".{format}", ".json")
+    one_file = is_one_file(out, format) or (format in TABLE_FORMATS and out.suffix.lower() in SUFFIXES)
     check_output(out, overwrite=overwrite, inputs=filter(None, (data, area)), folder=not one_file)
     if format in PER_IMAGE and (out / PER_IMAGE[format][1]).parent.resolve() == Path(data).resolve():
         raise LookdownError(f"The labels would be written over those in {data}. Choose another --out.")

@@ -57,15 +57,14 @@ def inspect(
     """
     from lookdown.formats.classes import share_classes
     from lookdown.formats.read import read_splits
-    from lookdown.imagery import IMAGE_SUFFIXES, open_raster
-    from lookdown.imagery.opening import is_gdal_name
+    from lookdown.imagery import open_raster
     from lookdown.report import summary
     from lookdown.report.contact_sheet import contact_sheet
     from lookdown.report.picture import PICTURE_SUFFIXES, save_picture
 
     if isinstance(path, Model) or Path(path).suffix.lower() in MODEL_SUFFIXES:
         facts = summary.describe_model(as_model(path))
-    elif is_gdal_name(path) or (Path(path).suffix.lower() in IMAGE_SUFFIXES and not Path(path).is_dir()):
+    elif _is_raster(path):
         with open_raster(path) as raster:
             facts = summary.describe_raster(raster)
     else:
@@ -81,3 +80,18 @@ def inspect(
     if sheet and facts["kind"] != "data set":
         raise LookdownError(f"--sheet draws a data set's labels, but this is a {facts['kind']}. Leave it out.")
     return facts if json else Inspection(facts)
+
+
+def _is_raster(path: str | Path) -> bool:
+    """By its suffix or, where that is neither an image's nor a label file's, by whether it opens as one."""
+    from lookdown.formats.recognise import LABEL_SUFFIXES
+    from lookdown.imagery import IMAGE_SUFFIXES, image_size
+    from lookdown.imagery.opening import is_gdal_name
+
+    suffix = Path(path).suffix.lower().partition(":")[0]
+    if suffix in LABEL_SUFFIXES or Path(path).is_dir():
+        return False
+    try:
+        return suffix in IMAGE_SUFFIXES or is_gdal_name(path) or bool(image_size(path))
+    except LookdownError:
+        return False

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
+from unicodedata import normalize
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def _classes(counts: Counter[str], declared: list[str], remarks: Remarks) -> tup
     ]
     remarks["Listed classes that label nothing, left out"] += [n for n in declared if class_key(n) not in spellings]
     labels = {name: index for index, key in enumerate(keys) for name in spellings[key]}
-    return tuple(spellings[key][0] for key in keys), labels
+    return tuple(" ".join(normalize("NFC", spellings[key][0]).split()) for key in keys), labels
 
 
 def _moved(outlines: list[Sequence[float]], one: Pair) -> list[list[float]]:

@@ -19,7 +19,7 @@ def kinship(label_folder: tuple[str, ...], image_folder: tuple[str, ...]) -> tup
     shared = next((index for index, (a, b) in pairs if a != b), min(len(label_folder), len(image_folder)))
     ours, theirs = label_folder[shared:], image_folder[shared:]
     a, b = split_of(ours), split_of(theirs)
-    alike = len(set(ours) & set(theirs)) + (a == b != "")
+    alike = len(set(ours) & set(theirs)) + (a == b)
     return a in b or b in a, shared, alike, not theirs or any(map(IMAGE_FOLDER.search, theirs))
 
 

@@ -1,7 +1,6 @@
 """Which label files and images make up each split of a data set. No label file is parsed here."""
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,17 +8,14 @@ from pathlib import Path
 from lookdown.errors import LookdownError
 from lookdown.formats import yolo_project
 from lookdown.formats.dataset import counted
-from lookdown.formats.folders import image_stem, images_around, images_in, only_images, walk
+from lookdown.formats.folders import image_stem, images_around, only_images, walk
 from lookdown.formats.image_index import ImageIndex
-from lookdown.formats.labels.load import Place
-from lookdown.formats.names import SPLITS, class_key, split_of
-from lookdown.formats.recognise import BLANK, FORMATS, LABEL_SUFFIXES, TEXT_SUFFIXES, recognise
+from lookdown.formats.names import class_key, split_of
+from lookdown.formats.recognise import BLANK, FORMATS, TEXT_SUFFIXES, recognise
+from lookdown.formats.sifting import choose_format, recognise_all
+from lookdown.formats.split_lists import by_image_folder, is_split_list, leak_notes, listed_splits, listed_stems
+from lookdown.imagery import IMAGE_SUFFIXES
 from lookdown.messages import some
-
-NO_LABELS = re.compile(r"readme.*|licen[cs]e.*|(classes|labels|notes|requirements)\.\w+|.*\.aux\.xml", re.IGNORECASE)
-LIST_NAMES = {f"{split}.txt" for split in (*SPLITS, "valid", "validation")}
-HORIZONTAL = re.compile(r"horizontal|hbb|task2", re.IGNORECASE)
-"""Marks the folder of upright boxes that DIOR and DOTA keep beside their oriented ones."""
 
 
 @dataclass(frozen=True)
@@ -47,14 +43,14 @@ def find_parts(path: Path, images: Path | None = None, horizontal: bool = False)
     if path.is_file() and path.suffix.lower() not in yolo_project.SUFFIXES:
         return _from_file(path, images, horizontal)
     settings = path if path.is_file() else yolo_project.settings_in(path)
-    if settings and not images and (splits := yolo_project.split_images(settings)):
-        return _from_yolo(settings, splits)
+    if settings and not images and (listed := _from_yolo(settings)):
+        return listed
     root = path.parent if path.is_file() else path
     files = list(walk(root))
     inside = only_images(files)
     index = _given(images) if images else ImageIndex(inside or images_around(root), given=False)
-    lists = {file: file.stem.lower() for file in files if _is_split_list(file)}
-    kinds, strays = _recognise_all([file for file in files if file not in lists] if lists else files, index)
+    lists = {file: file.stem.lower() for file in files if is_split_list(file)}
+    kinds, strays = recognise_all([file for file in files if file not in lists] if lists else files, index)
     if not kinds:
         raise LookdownError(
             f"No labels were recognised in {path}{f' (looked at {some(strays)})' if strays else ''}. Give the folder "
@@ -70,12 +66,12 @@ def find_parts(path: Path, images: Path | None = None, horizontal: bool = False)
     parts = {}
     image_splits = [split_of(image.parts[depth:-1]) for image in inside]
     for split, group in groups.items():
-        kind, chosen, remarks = _choose(group, horizontal)
+        kind, chosen, remarks = choose_format(group, horizontal)
         own = [image for image, name in zip(inside, image_splits, strict=True) if split in ("", name)]
         others = frozenset(_key(file) for other in groups.values() if other is not group for file in other)
         own = index.images if images and not split else own
         parts[split] = Part(kind, chosen, index, own, None, settings, notes + remarks, others)
-    if list(parts) == [""] and (members := _listed(lists) or _by_image_folder(inside, image_splits)):
+    if list(parts) == [""] and (members := listed_splits(lists) or by_image_folder(inside, image_splits)):
         return _divide(parts[""], members)
     return parts
 
@@ -102,13 +98,19 @@ def _key(label: Path) -> str:
 
 
 def _from_file(path: Path, images: Path | None, horizontal: bool) -> dict[str, Part]:
-    if _is_split_list(path):
+    if is_split_list(path):
         root = next((parent.parent for parent in path.parents[:2] if parent.name.lower() == "imagesets"), path.parent)
         parts = list(find_parts(root, images, horizontal).values())
         files = list(dict.fromkeys(file for part in parts for file in part.files))
         notes = [note for note in parts[0].notes if "split list" not in note]
-        return {"": _restrict(replace(parts[0], files=files, images=parts[0].index.images, notes=notes), _stems(path))}
-    kind = recognise(path) or ("gis" if path.suffix.lower() not in TEXT_SUFFIXES else None)
+        return {
+            "": _restrict(replace(parts[0], files=files, images=parts[0].index.images, notes=notes), listed_stems(path))
+        }
+    if (suffix := path.suffix.lower()) in IMAGE_SUFFIXES:
+        raise LookdownError(f"{path} is an image. Give its labels as the data, and the image with --images.")
+    if suffix in (".tar", ".gz", ".tgz", ".7z", ".rar"):
+        raise LookdownError(f"{path} is an archive. Unpack it, and give the folder.")
+    kind = recognise(path) or ("gis" if suffix not in TEXT_SUFFIXES else None)
     if kind is None:
         raise LookdownError(
             f"{path} is in no known label format ({', '.join(kind.title for kind in FORMATS.values())}). "
@@ -120,11 +122,20 @@ def _from_file(path: Path, images: Path | None, horizontal: bool) -> dict[str, P
     return {"": Part(kind, [path], _given(images) if images else near, [], members)}
 
 
-def _from_yolo(settings: Path, splits: dict[str, list[Path]]) -> dict[str, Part]:
+def _from_yolo(settings: Path) -> dict[str, Part]:
+    """The splits of a data.yaml; none if it leads to no YOLO labels, as Roboflow also puts one beside DOTA files."""
+    splits = yolo_project.split_images(settings)
     if "val" in splits and splits["val"] == splits.get("train"):  # trainers insist on a val, so it repeats train
         del splits["val"]
         splits = {"": splits["train"]} if len(splits) == 1 else splits
     labels = {split: yolo_project.label_files(images) for split, images in splits.items()}
+    kinds = (recognise(file) for files in labels.values() for file in files)
+    if next((kind for kind in kinds if kind in FORMATS), "yolo") != "yolo":
+        return {}
+    absent = [split for split in splits if not labels[split] and split != "test"]
+    notes = [counted(f"Splits of {settings.name} whose images or labels were not found", absent)] if absent else []
+    splits = {split: images for split, images in splits.items() if labels[split]}
+    notes += leak_notes({split: set(map(str, images)) for split, images in splits.items()})
     stems = {split: frozenset(class_key(image.stem) for image in images) for split, images in splits.items()}
     parts = {}
     for split, images in splits.items():  # splits that are lists of images share their folder of labels
@@ -132,33 +143,8 @@ def _from_yolo(settings: Path, splits: dict[str, list[Path]]) -> dict[str, Part]
         files = [file for file in labels[split] if _key(file) not in others]
         present = [image for image in images if image.exists()]
         members = stems[split].union(map(_key, files))
-        parts[split] = Part("yolo", files, ImageIndex(present, given=False), present, members, settings)
+        parts[split] = Part("yolo", files, ImageIndex(present, given=False), present, members, settings, notes)
     return parts
-
-
-def _recognise_all(files: list[Path], index: ImageIndex) -> tuple[dict[Path, str], list[str]]:
-    """Each label file's format, and the names of the text files that hold no labels."""
-    groups: dict[tuple[tuple[str, ...], str], dict[Path, str | None]] = defaultdict(dict)
-    for file in files:
-        if (suffix := file.suffix.lower()) in LABEL_SUFFIXES:
-            groups[file.parts[:-1], suffix][file] = recognise(file)
-    kinds, strays = {}, []
-    for (folder, suffix), group in groups.items():
-        votes = Counter(kind for kind in group.values() if kind in FORMATS and FORMATS[kind].per_image)
-        usual = votes.most_common(1)[0][0] if votes else {"labeltxt": "dota"}.get(folder[-1].lower())
-        for file, kind in group.items():
-            if kind in (None, BLANK) and NO_LABELS.fullmatch(file.name):
-                continue
-            # A damaged file goes to its neighbours' reader, which names the fault.
-            if usual and (suffix == ".txt" if kind else folder[-1].lower() == "labeltxt" or index.named_like(file)):
-                kind = usual
-            if kind:
-                kinds[file] = kind
-            else:
-                strays.append(file.name)
-    if not any(kind in ("dota", "yolo", "ucas-aod") for kind in kinds.values()):
-        kinds = {file: kind for file, kind in kinds.items() if kind != BLANK or index.named_like(file)}
-    return kinds, strays
 
 
 def _place_unsplit(groups: dict[str, dict[Path, str]], listed: bool, notes: list[str]) -> None:
@@ -177,64 +163,12 @@ def _place_unsplit(groups: dict[str, dict[Path, str]], listed: bool, notes: list
             notes.append(counted("Label files that lie in no split, not read", [file.name for file in loose]))
 
 
-def _choose(kinds: dict[Path, str], horizontal: bool) -> tuple[str, list[Path], list[str]]:
-    """One format's files, where a split has several, and a note for each of the others."""
-    present = sorted(FORMATS.keys() & kinds.values(), key=list(FORMATS).index) or ["dota"]
-    # COCO and VOC state horizontal boxes, which are tighter than the bounds of oriented ones.
-    kind = next((kind for kind in present if horizontal and kind in ("coco", "voc")), present[0])
-    text = kind in ("dota", "yolo", "ucas-aod")
-    files = [file for file, other in kinds.items() if other == kind or (other == BLANK and text)]
-    notes = [
-        f"Read the {FORMATS[kind].title} labels, not the {FORMATS[other].title} ones "
-        f"({some((file.name for file in kinds if kinds[file] == other), 2)}). To read those, give their path."
-        for other in present
-        if other != kind
-    ]
-    marked = {folders for folders in {file.parts[-3:-1] for file in files} if any(map(HORIZONTAL.search, folders))}
-    upright = {file for file in files if file.parts[-3:-1] in marked} if marked else set()
-    if upright and {file.name for file in upright} & {file.name for file in files if file not in upright}:
-        files = [file for file in files if (file in upright) == horizontal]
-        notes.append(f"Of horizontal and oriented labels, the {'horizontal' if horizontal else 'oriented'} were read.")
-    return kind, files, notes
-
-
-def _is_split_list(path: Path) -> bool:
-    if path.name.lower() not in LIST_NAMES:
-        return False
-    # Else it may be the labels of an image called "test". VOC's lists for other tasks are left alone.
-    beside = {image.stem for image in images_in(path.parent)}
-    other_task = path.parent.name in ("Segmentation", "Layout", "Action")
-    return recognise(path) is None and path.stem not in beside and not other_task
-
-
-def _stems(listing: Path) -> frozenset[str]:
-    return frozenset(class_key(image_stem(line)) for line in Place(listing, "").lines())
-
-
-def _listed(lists: dict[Path, str]) -> dict[str, frozenset[str]]:
-    members: dict[str, frozenset[str]] = {}
-    for listing, name in lists.items():
-        if members.setdefault(split_of((name,)), stems := _stems(listing)) != stems:
-            raise LookdownError(
-                f"There are several lists of the {name} split, such as {listing}. Give one as the data."
-            )
-    return members
-
-
-def _by_image_folder(images: list[Path], splits: list[str]) -> dict[str, frozenset[str]]:
-    """Splits where only the images are divided, as by JPEGImages-trainval/ and JPEGImages-test/."""
-    names = set(splits) - {""}
-    pairs = list(zip(images, splits, strict=True)) if len(names) > 1 else []
-    return {
-        name: frozenset(class_key(i.stem) for i, split in pairs if split == name) for name in sorted(names) if pairs
-    }
-
-
 def _divide(whole: Part, members: dict[str, frozenset[str]]) -> dict[str, Part]:
     listed = frozenset().union(*members.values())
     loose = [file.name for file in whole.files if _key(file) not in listed]
     if loose and FORMATS[whole.format].per_image:
         whole.notes.append(counted("Label files that are in no split list, not read", loose))
+    whole.notes.extend(leak_notes(members))
     return {split: _restrict(whole, stems) for split, stems in members.items()}
 
 

@@ -13,7 +13,7 @@ _SPLIT_WORDS = {"training": "train", "valid": "val", "validation": "val", "testi
 
 def class_key(name: str) -> str:
     """What two spellings of one name share: letter case, Unicode form and runs of white space do not count."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 @lru_cache(maxsize=4096)

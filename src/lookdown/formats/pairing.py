@@ -77,6 +77,9 @@ def _backgrounds(part: Part, claimed: Set[Path], known: Set[str], remarks: Remar
     listed = {image.parts[:-1] for image in part.images}
     beside = [image for folder, one in folders.items() if folder not in listed for image in images_in(one.parent)]
     spare = [image for image in (*part.images, *beside) if image not in claimed and class_key(image.stem) not in known]
+    if spare and part.members:  # some sets keep a second copy of each image in its split's folder
+        stems = {image.stem for image in claimed} if part.format != "yolo" else ()
+        spare = [image for image in spare if image.stem not in stems]
     labelled = {image.with_suffix("") for image in claimed} if spare and part.format == "yolo" else ()
     for image in spare:
         copy = image.with_suffix("") in labelled

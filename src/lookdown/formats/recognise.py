@@ -42,7 +42,7 @@ BLANK = "blank"
 _XML_ROOT = re.compile(r"<(annotations|annotation|hrsc_image)[\s>/]", re.IGNORECASE)
 _XML_FORMATS = {"annotations": "cvat", "annotation": "voc", "hrsc_image": "hrsc2016"}
 _JSON_SIGNS = {
-    "labelme": r'"shapes"\s*:',
+    "labelme": r'"(shapes|imagePath|imageData)"\s*:',
     "gis": r'"FeatureCollection"',
     "label-studio": r'"(original_width|completed_by|was_cancelled)"\s*:',
     "coco": r'\A\s*\{.*"(images|annotations)"\s*:\s*\[|"supercategory"',

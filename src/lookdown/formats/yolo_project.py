@@ -1,5 +1,6 @@
 """What surrounds YOLO label files: data.yaml, lists of class names, and the rule that leads from image to label."""
 
+import re
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from lookdown.formats.names import split_of
 
 SUFFIXES = (".yaml", ".yml")
 NAME_LISTS = ("classes.txt", "obj.names", "_darknet.labels", "classes.names", "labels.txt")
+NAMES_KEY = re.compile(r"""(^|[{,]) {0,8}["']?names["']? ?:""", re.IGNORECASE | re.MULTILINE)
+"""Other programs' YAML files are not parsed."""
 EXPECTED = "a data.yaml has names (a list, or numbers with names), and train and val (folders or lists of images)"
 
 
@@ -25,7 +28,7 @@ def settings_in(folder: Path) -> Path | None:
 
 
 def _settings(path: Path) -> dict[str, Any]:
-    document = load_yaml(path) if "names" in load_text(path, limits.SETTINGS_BYTES).lower() else None
+    document = load_yaml(path) if NAMES_KEY.search(load_text(path, limits.SETTINGS_BYTES)) else None
     return {key.lower(): value for key, value in document.items()} if isinstance(document, dict) else {}
 
 
@@ -48,7 +51,7 @@ def class_names(folder: Path, settings: Path | None) -> dict[int, str] | None:
 
 
 def split_images(settings: Path) -> dict[str, list[Path]]:
-    """The images of each split that a data.yaml gives. Test images that are absent are no fault."""
+    """The images of each split that a data.yaml gives. Only those of train must be there."""
     document, splits = _settings(settings), {}
     with Place(settings, EXPECTED):
         for key, value in document.items():
@@ -61,8 +64,7 @@ def split_images(settings: Path) -> dict[str, list[Path]]:
                     images += only_images(walk(found)) if found.is_dir() else _listed_images(found, settings.parent)
                 elif split == "train":
                     raise LookdownError(f"{settings}: train is {entry}, which is not in {settings.parent}. Correct it.")
-            if images:
-                splits[split] = list(dict.fromkeys(images))
+            splits[split] = list(dict.fromkeys(images))
     return splits
 
 

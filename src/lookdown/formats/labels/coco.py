@@ -15,14 +15,17 @@ from lookdown.formats.labels.sheet import Sheet, stated_size
 def read(path: Path) -> list[Sheet]:
     document = load_json(path, limits.COLLECTION_BYTES)
     with Place(path, "COCO has lists of images, categories and annotations that refer to them by id") as place:
-        names = {key: str(entry["name"]) for key, entry in _by_id(document["categories"], "categories").items()}
+        names = {
+            key: "" if entry["name"] is None else str(entry["name"])
+            for key, entry in _by_id(document["categories"], "categories").items()
+        }
         declared = tuple(names.values())
         sheets = {}
         for key, image in _by_id(document["images"], "images").items():
             place.at = f"image {key}"
             size = stated_size(image.get("width"), image.get("height"))
             sheets[key] = Sheet(path, image["file_name"].strip(), size, declared=declared)
-        place.at = ""
+        place.at, outlined, boxed = "", False, []
         for number, annotation in enumerate(document["annotations"], 1):
             place.at = f"annotation {number}"
             owner, category = str(annotation["image_id"]), str(annotation["category_id"])
@@ -31,6 +34,12 @@ def read(path: Path) -> list[Sheet]:
                     f"image {owner} is not listed" if category in names else f"no category has id {category}"
                 )
             _add(sheets[owner], names[category], annotation)
+            if annotation.get("segmentation"):
+                outlined = True
+            elif annotation.get("bbox") and "attributes" not in annotation:
+                boxed.append(sheets[owner])
+    for sheet in boxed if outlined else ():
+        sheet.remarks.append("Objects with no outline, unlike others, and so with an upright box")
     return list(sheets.values())
 
 

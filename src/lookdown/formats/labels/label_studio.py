@@ -46,7 +46,7 @@ def _name(region: dict[str, Any]) -> str | None:
 
 
 def _add(sheet: Sheet, name: str | None, region: dict[str, Any]) -> None:
-    value, kind = region["value"], region["type"].removesuffix("labels")
+    value, kind = region["value"], region["type"].strip().lower().removesuffix("labels")
     if kind not in ("rectangle", "polygon", "ellipse") or not name:
         sheet.remarks.append(f"Skipped {kind[:40]} regions with no outline or no label")
         return

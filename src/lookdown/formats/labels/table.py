@@ -90,4 +90,4 @@ def _add(sheet: Sheet, row: dict[str, str], label: str) -> None:
 def _number(cell: str) -> float:
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
         raise ValueError(f"the comma in {cell} may mark decimals or thousands; write decimals with a point")
-    return float(cell.replace(",", "."))
+    return float(cell if "." in cell else cell.replace(",", "."))
