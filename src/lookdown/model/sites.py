@@ -65,7 +65,7 @@ class Sites:
     def sample(self, table: Tensor, offsets: Tensor) -> Tensor:
         """(N, K, C) features of `flatten`'s table at (N, K, 2) pixel offsets from the sites, differentiable in both."""
         rows, weights = self.taps(offsets)
-        if torch.is_grad_enabled() and table.device.type == "cpu":  # several times faster, but it does not export
+        if torch.is_grad_enabled() and table.device.type != "mps":  # several times faster, but it does not export
             bags = embedding_bag(rows.flatten(0, 1), table.float(), mode="sum", per_sample_weights=weights.flatten(0, 1))
             return bags.view(*rows.shape[:2], table.shape[1])
         return (embedding(rows, table) * weights[..., None].to(table.dtype)).sum(2)

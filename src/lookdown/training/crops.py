@@ -84,6 +84,11 @@ class Crops:
             cell = np.where(room - cell < SMALLEST_CELL, room, cell)
         slack = np.maximum(cell - pose.extent, 0) * pose.extent.any()
         place = cell / 2 + slack * random.uniform(-0.45, 0.45, 2)
+        if not self.recipe.mosaic:  # like the papers' tiles, the window stays within its image
+            size = np.array(pose.source.size)
+            middle = cell / 2 - pose.linear @ (size / 2 - pose.centre)
+            spare = np.abs(np.abs(pose.linear) @ size - cell) / 2
+            place = np.clip(place, middle - spare, middle + spare)
         matrix = np.column_stack([pose.linear, place - pose.linear @ pose.centre])
         across, down = map(int, cell)
         yield x, y, cut_window(pose.source, matrix, across, down, self.is_round)
@@ -110,7 +115,8 @@ class Crops:
         return _Pose(source, self._turn(image, random), _anywhere(source, random), np.zeros(2))
 
     def _turn(self, image: int, random: np.random.Generator) -> NDArray[np.float64]:
-        quarters = random.uniform(0, 4) if self.recipe.rotate and self.turns[image] else random.integers(4)
+        free, steps = self.recipe.rotate and self.turns[image], self.recipe.turns
+        quarters = random.uniform(0, 4) if free else random.integers(steps) * 4 / steps
         cos, sin = np.cos(quarters * np.pi / 2), np.sin(quarters * np.pi / 2)
         zoom = self.sources[image].zoom * self.recipe.zoom ** random.uniform(-1, 1)
         return np.asarray(zoom * np.array([[cos, -sin], [sin, cos]]) * (random.choice([-1, 1]), 1))

@@ -83,7 +83,7 @@ def run_job(
     branch = replace(
         branch,
         threshold=progress.threshold or branch.threshold,
-        longest=math.ceil(scale * found.objects()[0].max()),
+        longest=max(math.ceil(scale * found.objects()[0].max()), branch.longest * ("inherited" in branch.recipe)),
         recipe=recipe | branch.recipe,  # type: ignore[arg-type]
     )
     model = Model(replace(model.spec, branches=(*model.spec.branches[:-1], branch)), model.weights)
@@ -99,7 +99,7 @@ def run_job(
 
 def _predict(data: Dataset, model: Model, options: Options) -> dict[str, Boxes]:
     # A new model stores its scale. An extended one keeps the first branch's, so --scale says how to see the new data.
-    scale = options.scale if len(model.spec.branches) > 1 else None
+    scale = options.scale if "method" in model.spec.branches[-1].recipe else None
     return predict_dataset(
         model, data, scale=scale, bands=options.bands, resolution=options.resolution, runtime="torch"
     )

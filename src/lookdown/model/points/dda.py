@@ -11,8 +11,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from lookdown.geometry import Boxes, hull_overlap, min_area_boxes
+from lookdown.model.grid import level_sizes
 from lookdown.model.losses import Losses
-from lookdown.model.targets import IGNORE_STRIDE, Targets
+from lookdown.model.targets import Targets
 
 Floats = NDArray[np.floating]
 Indices = NDArray[np.int64]
@@ -27,7 +28,7 @@ REPULSION = 1.5
 def nearby_sites(targets: Targets, strides: Sequence[int], count: int) -> Indices:
     """(G, count) rows of the flattened pyramid: sites near each object's centre and axis, on or next to its level."""
     steps = np.array(strides)
-    sizes = IGNORE_STRIDE * np.array(targets.ignore.shape[:0:-1]) // steps[:, None]  # (L, 2): cells across and down
+    sizes = level_sizes(targets, strides)
     counts = sizes.prod(1)
     box = targets.boxes.xywha[:, None, None]  # (G, 1, 1, 5), against L levels and 25 neighbours
     step = steps[:, None, None]

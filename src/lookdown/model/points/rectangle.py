@@ -20,7 +20,9 @@ def enclosing_boxes(points: Tensor) -> Tensor:
     x, y = points[:, None, :, 0], points[:, None, :, 1]
     along, across = x * cos + y * sin, y * cos - x * sin  # (N, pairs, K)
     sides = torch.stack([along.amin(2), along.amax(2), across.amin(2), across.amax(2), angle], 2)
-    best = ((sides[..., 1] - sides[..., 0]) * (sides[..., 3] - sides[..., 2])).argmin(1)
+    # The rectangles on the sides of a triangle have one area, so a slight order keeps rounding from choosing.
+    order = 1 + 3e-5 * torch.arange(count * (count - 1) // 2, device=points.device)
+    best = ((sides[..., 1] - sides[..., 0]) * (sides[..., 3] - sides[..., 2]) * order).argmin(1)
     u0, u1, v0, v1, angle = sides.gather(1, best[:, None, None].expand(-1, 1, 5))[:, 0].unbind(1)
     u, v, cos, sin = (u0 + u1) / 2, (v0 + v1) / 2, angle.cos(), angle.sin()
     width, height = u1 - u0, v1 - v0
