@@ -1,18 +1,23 @@
 """Whatever GDAL opens, read window by window."""
 
 import os
+import re
 import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 import rasterio
+from rasterio._err import CPLE_BaseError
+from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
 
 from lookdown.errors import LookdownError
 from lookdown.imagery.bands import RGB, known_band, name_bands
@@ -24,13 +29,24 @@ MOST_BLOCK_BYTES = 2**30
 """The largest tile or strip, which can only be decoded whole."""
 MOST_SIDE = 2**22
 MOST_BANDS = 1024
+MOST_STREAM_PIXELS = 2**32
+"""For formats that can only be decoded from their start."""
 CACHE_BYTES = 64 * 2**20, 512 * 2**20
 """The least and the most for GDAL's cache, whose own default is a twentieth of the machine's memory."""
 WHITE_VOID = 63
 """Where nodata is white, only patches this many pixels square are void: smaller ones are sunlit roofs and boats."""
 
-_OPTIONS = {"GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE", "GDAL_HTTP_MAX_RETRY": "2", "GDAL_HTTP_RETRY_DELAY": "1"}
-_OPTIONS |= {"GDAL_HTTP_CONNECTTIMEOUT": "30", "GDAL_HTTP_LOW_SPEED_TIME": "60", "GDAL_HTTP_LOW_SPEED_LIMIT": "1"}
+_OPTIONS = {
+    "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",  # or a truncated JPEG ends in gray
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # which doesn't notice a truncated PNG
+    "GDAL_HTTP_MAX_RETRY": "2",
+    "GDAL_HTTP_RETRY_DELAY": "1",
+    "GDAL_HTTP_CONNECTTIMEOUT": "30",
+    "GDAL_HTTP_LOW_SPEED_TIME": "60",
+    "GDAL_HTTP_LOW_SPEED_LIMIT": "1",
+}
+_STREAMS = ["JPEG", "PNG", "GIF", "BIGGIF", "WEBP"]
+_SELF_CONTAINED = [*_STREAMS, "GTiff", "BMP", "JP2OpenJPEG", "NITF"]
 _cache_bytes = 0
 _true_alpha: dict[Hashable, bool] = {}
 
@@ -40,7 +56,13 @@ warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # catch_war
 class GdalSource(Source):
     """A file, URL or GDAL dataset name."""
 
-    def __init__(self, name: str, key: Hashable) -> None:
+    def __init__(self, name: str, key: Hashable, *, plain: bool) -> None:
+        """A `plain` file is named like an image that holds its own pixels, and may not point to other files or URLs."""
+        self._drivers = _SELF_CONTAINED if plain else None
+        # Looking for sidecars costs a request each.
+        alone = re.match(r"\w\w+://[^?]*\.tiff?($|\?)", name, re.IGNORECASE)
+        options = _OPTIONS | ({"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR"} if alone else {})
+        self._options = {option: value for option, value in options.items() if option not in os.environ}
         self.label, self.key = name, key
         self._idle: dict[tuple[int, int], list[Any]] = defaultdict(list)
         with self._dataset(0) as data:
@@ -81,6 +103,11 @@ class GdalSource(Source):
                 f"{self.label} is {data.width}×{data.height} pixels in {data.count} bands; the limits are {MOST_SIDE} "
                 f"pixels a side and {MOST_BANDS} bands. Cut it up with gdal_translate."
             )
+        if data.driver in _STREAMS and data.width * data.height > MOST_STREAM_PIXELS:
+            raise LookdownError(
+                f"{self.label} is {data.width}×{data.height} pixels, over the limit of 4 gigapixels for {data.driver}. "
+                "Tile it with gdal_translate -of COG."
+            )
         if rows * columns * _pixel_bytes(data) > MOST_BLOCK_BYTES:
             raise LookdownError(
                 f"{self.label} is stored in pieces of {columns}×{rows} pixels, over the limit of 1 GiB once decoded. "
@@ -92,16 +119,18 @@ class GdalSource(Source):
         """Borrow a handle: none may be used by two threads at once, or on both sides of a fork."""
         idle = self._idle[os.getpid(), level]
         try:
-            with rasterio.Env(**{name: value for name, value in _OPTIONS.items() if name not in os.environ}):
+            with rasterio.Env(**self._options):
                 try:
                     data = idle.pop()
                 except IndexError:
-                    data = rasterio.open(self.label, **({"overview_level": level - 1} if level else {}))
+                    overview = {"overview_level": level - 1} if level else {}
+                    opener = DatasetReader if self._drivers else rasterio.open  # which also sets up cloud access
+                    data = opener(self.label, driver=self._drivers, **overview)
                 try:
                     yield data
                 finally:
                     idle.append(data)
-        except (RasterioError, CRSError, UnicodeError) as error:
+        except (RasterioError, CPLE_BaseError, CRSError, UnicodeError, OSError) as error:
             cause = str(error.__cause__ or error).rstrip(".")
             raise LookdownError(f"Cannot read {self.label}: {cause}. Check that it is a complete image.") from error
 
@@ -113,7 +142,10 @@ class GdalSource(Source):
 
     def georeference(self) -> Georeference | None:
         with self._dataset(0) as data:
-            return Georeference.of(data)
+            beside = Path(self.label).with_suffix(".prj")  # ArcGIS's companion to a world file, which GDAL ignores
+            if not data.crs and self._drivers and beside.is_file():
+                return Georeference.of(data, CRS.from_wkt(beside.read_text("utf-8-sig")))
+            return Georeference.of(data, data.crs)
 
     def read(self, bands: Sequence[int], columns: Span, rows: Span, level: int = 0) -> tuple[Values, Mask | None]:
         with self._turn, self._dataset(level) as data:

@@ -25,12 +25,12 @@ class Georeference:
     """(column, row, map x, map y). If there are any, GDAL's polynomial through them replaces `transform`."""
 
     @classmethod
-    def of(cls, data: Any) -> "Georeference | None":
-        """That of an open rasterio dataset: its grid, else its control points, else its sensor model."""
+    def of(cls, data: Any, crs: Any) -> "Georeference | None":
+        """That of an open rasterio dataset: its grid in `crs`, else its control points, else its sensor model."""
         from rasterio.transform import RPCTransformer
 
         if not data.transform.is_identity and not data.transform.is_degenerate:
-            return cls(_on_earth(data.crs), tuple(data.transform)[:6])
+            return cls(_on_earth(crs), tuple(data.transform)[:6])
         points, crs = data.gcps
         if len(points) >= 3:
             return cls(_on_earth(crs), control_points=tuple((p.col, p.row, p.x, p.y) for p in points))
@@ -130,7 +130,7 @@ def reproject(coordinates: ArrayLike, source: str | None, target: str | None) ->
         if not np.isfinite(result := np.array(moved).T.reshape(points.shape)).all():
             raise ValueError("they lie outside it")
     except (CPLE_BaseError, ValueError) as error:
-        x, y = points.reshape(-1, 2)[0]
+        x, y = max(points.reshape(-1, 2).tolist(), key=lambda point: abs(point[0]) + abs(point[1]))
         raise LookdownError(
             f"Cannot convert coordinates such as ({x:.8g}, {y:.8g}) from {crs_name(source)} to {crs_name(target)}: "
             f"{error}. Check the file's CRS."

@@ -54,7 +54,7 @@ def _open(source: str | Path | Values, *, placed: bool = True) -> Source:
     """A photo with a world file goes to GDAL, unless its place is not needed and its size is the same either way."""
     if isinstance(source, np.ndarray):
         return ArraySource(source)
-    name, key = str(source), None
+    name, key, plain = str(source), None, False
     if not is_gdal_name(source):
         path = Path(source)
         try:
@@ -62,6 +62,7 @@ def _open(source: str | Path | Values, *, placed: bool = True) -> Source:
         except OSError as error:
             raise LookdownError(f"Cannot open the image {path}: {error.strerror}. Check the path.") from error
         key = str(path.absolute()), status.st_size, status.st_mtime_ns
+        name, plain = str(path), path.suffix.lower() in IMAGE_SUFFIXES - {".vrt", ".img"}
         if path.suffix.lower() in PHOTO_SUFFIXES:
             from lookdown.imagery.photo import open_photo
 
@@ -70,7 +71,7 @@ def _open(source: str | Path | Values, *, placed: bool = True) -> Source:
                 return photo
     from lookdown.imagery.gdal import GdalSource
 
-    return GdalSource(name, key or name)
+    return GdalSource(name, key or name, plain=plain)
 
 
 def _has_sidecar(path: Path) -> bool:

@@ -10,7 +10,7 @@ import shapely
 
 from lookdown.errors import LookdownError
 from lookdown.formats import limits
-from lookdown.formats.dataset import Dataset, LabelledImage
+from lookdown.formats.dataset import Dataset, LabelledImage, counted
 from lookdown.formats.gis.areas import area_layer, read_area
 from lookdown.formats.gis.classes import feature_classes
 from lookdown.formats.gis.layer import Layer, Shapes, read_layer
@@ -70,9 +70,9 @@ def read_gis(
     if area is not None and not any((~image.boxes.difficult).any() for image in found):
         raise LookdownError(f"No label of {layers[0].path} lies in {area}. Draw --area around the labelled ground.")
 
-    notes += [f"{count} {what}." for what, count in tally.items() if count]
+    notes += [f"{what} ({count:,})." for what, count in tally.items() if count]
     if unlabelled:
-        notes.append(f"{len(unlabelled)} images without labelled ground were skipped: {some(unlabelled)}.")
+        notes.append(counted("Images without labelled ground were skipped", unlabelled))
     if area is None and (partly := [image for image in found if image.area is not None]):
         sizes = {raster.path: raster.width * raster.height for raster in rasters}
         share = shapely.area([image.area for image in partly]).sum() / sum(sizes[str(image.path)] for image in partly)
@@ -146,14 +146,14 @@ def _on_rasters(objects: _Objects, keys: list[str], rasters: Sequence[Header], n
             placed[raster.path], used[features[meets]] = boxes[meets], True
             if raster.georeference and not layer.in_pixels and bool(layer.crs) != bool(raster.georeference.crs):
                 notes.append(f"{layer.path.name} or its imagery has no CRS, so they were taken to share one.")
-    _note(notes, layer, "labels lie on no image and were skipped", objects.numbers[~used])
+    _note(notes, layer, "labels that lie on no image were skipped", objects.numbers[~used])
     return placed
 
 
 def _distinct(boxes: Boxes, tally: Counter[str]) -> Boxes:
     """Drop what the files repeat, such as an object that is in the layers of two overlapping tiles."""
     _, first = np.unique(np.column_stack([boxes.bounds.round(1), boxes.labels]), axis=0, return_index=True)
-    tally["repeated labels were read once"] += len(boxes) - len(first)
+    tally["Repeated labels were read once"] += len(boxes) - len(first)
     return boxes[np.sort(first)]
 
 
@@ -168,8 +168,8 @@ def _labelled_ground(
         ground = surroundings(boxes, raster.width, raster.height)
     counted = shapely.box(0, 0, raster.width, raster.height) if ground is None else ground
     kept = on_ground(boxes, counted)
-    tally["labels outside --area were skipped"] += len(boxes) - len(kept)
-    tally["labels are mostly off their image or --area, and count as difficult there"] += int(
+    tally["Labels outside --area were skipped"] += len(boxes) - len(kept)
+    tally["Labels that are mostly off their image or --area count as difficult there"] += int(
         (~shapely.intersects_xy(counted, *kept.xywha[:, :2].T)).sum()
     )
     return kept, ground
@@ -177,4 +177,4 @@ def _labelled_ground(
 
 def _note(notes: list[str], layer: Layer, what: str, numbers: Indices) -> None:
     if len(numbers := np.unique(numbers)):
-        notes.append(f"{layer.path.name}: {len(numbers)} {what} (feature {some(numbers.tolist())}).")
+        notes.append(f"{layer.path.name}: {what} ({len(numbers):,}): feature {some(numbers.tolist())}")

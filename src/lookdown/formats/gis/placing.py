@@ -66,7 +66,10 @@ def place(layer: Layer, frame: Frame, among: Indices | None = None, *, clip: boo
     shapes = layer.shapes[found]
     if clip:
         shapes = shapely.segmentize(shapely.intersection(mended(shapes), window), size / 64)
-    shapes = shapely.transform(shapes, lambda points: grid.from_crs(points, layer.crs))
+    try:
+        shapes = shapely.transform(shapes, lambda points: grid.from_crs(points, layer.crs))
+    except LookdownError as error:
+        raise LookdownError(f"{layer.path} has a stray corner, or the wrong CRS. {error}") from error
     return found, shapely.intersection(mended(shapes), outline(frame).envelope) if clip else shapes
 
 

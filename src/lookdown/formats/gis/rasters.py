@@ -1,6 +1,6 @@
 """Finding the rasters that a layer may lie on."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from glob import glob
@@ -12,6 +12,7 @@ from lookdown.errors import LookdownError
 from lookdown.formats.folders import IMAGE_FOLDER, absolute, children, images_around, only_images, walk
 from lookdown.formats.gis.layer import Layer
 from lookdown.formats.image_index import ImageIndex
+from lookdown.formats.names import unique_names
 from lookdown.geometry import Indices
 from lookdown.imagery import IMAGE_SUFFIXES, Georeference, open_raster
 from lookdown.imagery.opening import is_gdal_name
@@ -25,7 +26,6 @@ class Header:
     """A raster's size and place."""
 
     name: str
-    """The stem, or the path where rasters share a stem."""
     path: str
     width: int
     height: int
@@ -55,8 +55,8 @@ def find_rasters(images: Sources | None, labels: Path) -> list[Header]:
         where = f"beside {labels}" if images is None else f"in {', '.join(map(str, listed(images)))}"
         raise LookdownError(f"There is no image {where}. Give the labelled raster, or a folder of them, with --images.")
     headers = [Header.of(path) for path in dict.fromkeys(paths)]
-    stems = Counter(header.name for header in headers)
-    return [each if stems[each.name] == 1 else replace(each, name=each.path) for each in headers]
+    names = unique_names([absolute(each.path).with_name(f"{each.name}.tif") for each in headers])
+    return [replace(header, name=name) for header, name in zip(headers, names, strict=True)]
 
 
 def candidates(layer: Layer, rasters: Sequence[Header]) -> list[tuple[Header, Indices | None]]:
@@ -75,10 +75,11 @@ def candidates(layer: Layer, rasters: Sequence[Header]) -> list[tuple[Header, In
     if len(named) < 2:  # then features that were added by hand, without a name, belong to that image too
         features = {named[0] if named else layer.path.stem: list(range(len(layer.shapes)))}
     index, by_path = ImageIndex(absolute(r.path) for r in rasters), {absolute(r.path): r for r in rasters}
+    by_name = {raster.name: raster for raster in rasters}
     owned: dict[Header, list[int]] = defaultdict(list)
     for name in filter(None, features):
-        if image := index.referred_to(absolute(layer.path), name):
-            owned[by_path[image]] += features[name]
+        if raster := by_name.get(name) or by_path.get(index.referred_to(absolute(layer.path), name) or Path()):
+            owned[raster] += features[name]
     if not owned:
         raise LookdownError(
             f"{layer.path} does not say which of the images it labels ({some(r.name for r in rasters)}): they have "
