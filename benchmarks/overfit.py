@@ -50,7 +50,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("presets", nargs="*", default=PRESETS)
     parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--steps", type=int, default=200)
+    parser.add_argument("--steps", type=int, default=500)
     parser.add_argument("--backbone", help="in place of the presets' own")
     parser.add_argument("--weights")
     parser.add_argument("--set", action="append", default=[])

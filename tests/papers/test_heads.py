@@ -68,7 +68,7 @@ def test_losses_stay_in_float32_under_autocast(losses_of):
 
 @pytest.mark.parametrize("kind", ["gfl", "light-gfl", "dense-points"])
 def test_the_exported_graph_agrees_at_another_size(kind):
-    model, pixels = lively_model(kind, base_offset=True), noise(1, 192, 320)  # a triangular hull has three least boxes
+    model, pixels = lively_model(kind), noise(1, 192, 320)
     with torch.no_grad():
         network = Network.from_model(model)
         scores = network(pixels, torch.tensor(0.0)).scores.sort(descending=True).values[40:80]

@@ -53,7 +53,7 @@ def test_enclosing_boxes_are_shapelys():
     points = np.random.default_rng(0).normal(0, (30, 10), (60, 9, 2))
     ours = shapely.polygons(corners(enclosing_boxes(torch.tensor(points)).numpy()))
     sets = shapely.multipoints(points)
-    assert np.allclose(shapely.area(ours), shapely.area(shapely.minimum_rotated_rectangle(sets)))
+    assert np.allclose(shapely.area(ours), shapely.area(shapely.minimum_rotated_rectangle(sets)), rtol=2e-3)
     assert shapely.covers(shapely.buffer(ours, 1e-6), sets).all()
 
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from lookdown.errors import LookdownError
 from lookdown.model.backbone import Backbone
-from lookdown.model.file import Model
+from lookdown.model.file import RANGE, Model
 from lookdown.model.fpn import Fpn
 from lookdown.model.gfl.heads import LightGflHead, TowerGflHead
 from lookdown.model.head import Found, Head
@@ -49,7 +49,8 @@ class Network(nn.Module):
         """The model's network on the CPU, in evaluation mode."""
         network = cls(model.spec)
         try:
-            network.load_state_dict({name: torch.tensor(array) for name, array in model.weights.items()})
+            weights = {name: torch.tensor(array) for name, array in model.weights.items() if not name.startswith(RANGE)}
+            network.load_state_dict(weights)
         except RuntimeError as error:
             raise LookdownError(
                 f"{model.path or 'The model'} is damaged: its weights do not fit the network that it describes. "
