@@ -171,7 +171,8 @@ def test_text_as_people_save_it_and_damaged(tmp_path, scene, monkeypatch):
     path = geojson(tmp_path / "a.geojson", on_map(SHAPES, "EPSG:4326"))
     clean, random = path.read_text().replace("\\u00e9", "é"), np.random.default_rng(0)
     path.write_bytes(("\n" + clean).replace("\n", "\r\n\r\n").encode("utf-8-sig"))
-    assert (data := read_gis(path)).classes == ("é",)
+    data = read_gis(path)
+    assert data.classes == ("é",)
     assert_same(data.images[0].boxes)
     deep = '{"type":"FeatureCollection","features":' + "[" * 10**5
     for bad in (

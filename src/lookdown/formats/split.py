@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from lookdown.formats.dataset import Dataset, LabelledImage
 from lookdown.formats.ground import on_ground
@@ -80,7 +81,8 @@ def _by_blocks(
         np.add.at(table, (owners, boxes.labels[objects]), 1)
         counts.append(table)
     held = np.split(_choose(np.concatenate(counts), share, random), np.cumsum(list(map(len, blocks)))[:-1])
-    train, val = [], []
+    train: list[LabelledImage] = []
+    val: list[LabelledImage] = []
     for image, ground, squares, chosen in zip(data.images, grounds, blocks, held, strict=True):
         if not chosen.any():
             train.append(image)
@@ -105,7 +107,7 @@ def _ground(image: LabelledImage) -> shapely.Geometry:
     return shapely.box(0, 0, *image_size(str(image.path))) if image.area is None else image.area
 
 
-def _blocks(ground: shapely.Geometry, side: float) -> np.ndarray[tuple[int], np.dtype[np.object_]]:
+def _blocks(ground: shapely.Geometry, side: float) -> NDArray[np.object_]:
     """The cells that meet the ground, of a grid that divides its bounds evenly."""
     origin, end = np.reshape(ground.bounds, (2, 2))
     step = (end - origin) / np.maximum(np.round((end - origin) / side), 1)

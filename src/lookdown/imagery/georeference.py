@@ -144,4 +144,4 @@ def metres_between(start: Points, end: Points) -> Points:
     flattened = 1 - _ECCENTRICITY_SQUARED * np.sin(latitude) ** 2
     east = np.radians((end[..., 0] - start[..., 0] + 180) % 360 - 180) * np.cos(latitude) / flattened**0.5
     north = np.radians(end[..., 1] - start[..., 1]) * (1 - _ECCENTRICITY_SQUARED) / flattened**1.5
-    return _RADIUS * np.stack([east, north], axis=-1)
+    return np.stack([_RADIUS * east, _RADIUS * north], axis=-1)

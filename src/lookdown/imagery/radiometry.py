@@ -30,9 +30,8 @@ class Stretch:
     def __call__(self, values: Values) -> Values:
         """(H, W, C) values as uint8."""
         # Whole rows against a repeated pattern: NumPy is slow along a last axis of three.
-        black, gain, lift = np.tile(
-            np.float32([self.black, 255 / np.subtract(self.white, self.black), self.lift]), values.shape[1]
-        )
+        terms = np.array([self.black, 255 / np.subtract(self.white, self.black), self.lift], np.float32)
+        black, gain, lift = np.tile(terms, values.shape[1])
         pixels = np.empty(values.shape, np.uint8)
         with np.errstate(invalid="ignore", over="ignore"):  # nodata may be anything
             for top in range(0, len(values), 32):  # few enough rows to stay in the processor's cache

@@ -102,7 +102,9 @@ class ArraySource(Source):
                 f"shape {array.shape}. If the bands come first, pass array.transpose(1, 2, 0)."
             )
         self._values = np.asarray(array).reshape(shape)
-        self._valid = ~np.ma.getmaskarray(array).reshape(shape).all(axis=2) if np.ma.is_masked(array) else None
+        self._valid: Mask | None = None
+        if np.ma.is_masked(array):
+            self._valid = ~np.asarray(np.ma.getmaskarray(array).reshape(shape).all(axis=2))
         self.height, self.width, count = shape
         self.dtype = array.dtype
         fourth_is_mask = count == 4 and is_alpha(self._values[::4, ::4, 3])

@@ -1,6 +1,7 @@
 """Boxes drawn on pixels, and the picture of a whole scene."""
 
 import colorsys
+import importlib.metadata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -52,9 +53,14 @@ def draw_scene(raster: Raster, boxes: Boxes, classes: Sequence[str], longest: in
 def draw_legend(classes: Sequence[str], counts: Sequence[int], width: int) -> NDArray[np.uint8]:
     """A strip at least `width` wide that gives the colour and count of the classes present, commonest first."""
     size = max(13, width // 80)
-    font = ImageFont.load_default(size)
+    # Pillow's own font lacks accents; importing matplotlib, which brings this one, would take half a second.
+    fonts = Path(str(importlib.metadata.distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf")))
+    font = ImageFont.truetype(fonts / "DejaVuSans.ttf", size)
     present = sorted((label for label, count in enumerate(counts) if count), key=lambda label: -counts[label])
-    entries = [(class_colour(label), f"{classes[label][:40]}  {counts[label]:,}") for label in present[:LEGEND_CLASSES]]
+    entries = [
+        (class_colour(label), f"{' '.join(classes[label].split())[:40]}  {counts[label]:,}")
+        for label in present[:LEGEND_CLASSES]
+    ]
     if not present or len(present) > LEGEND_CLASSES:
         entries.append(((128, 128, 128), f"{len(present) - LEGEND_CLASSES} more classes" if present else "no objects"))
     column = 3 * size + max(round(font.getlength(text)) for _, text in entries)

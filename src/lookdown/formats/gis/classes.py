@@ -19,16 +19,19 @@ _NEVER = ("image", "units", "difficult")
 
 def feature_classes(layer: Layer, named: str | None) -> tuple[list[str], str | None]:
     """Each feature's class, "" where it has none, and a note on the choice unless the user made it."""
-    filled = {column: values for column in layer.columns if any(values := layer.text(column))}
     note = None
     if named is None:
-        column = _find(layer, filled)
+        column = _find(layer)
         note = f"{layer.path.name}: the classes are in the column {column}."
     elif (column := layer.column(named)) is None and named.lower() != "none":
-        raise LookdownError(f"{layer.path} has no column {named}. Give --class-column one of: {some(filled, 30)}.")
+        raise LookdownError(
+            f"{layer.path} has no column {named}. Give --class-column one of: {some(layer.columns, 80)}."
+        )
     if column is None:
         # OpenStreetMap names the class in a column of its own: building=yes.
-        flags = [column for column, values in filled.items() if set(values) == {"yes"}]
+        flags = [
+            column for column, values in layer.columns.items() if values.dtype == object and (values == "yes").all()
+        ]
         name = flags[0] if len(flags) == 1 else "object"
         note = f"{layer.path.name} has no class column, so all objects are of the class {name}. See --class-column."
         return [name] * len(layer.shapes), note if named is None else None
@@ -41,8 +44,12 @@ def feature_classes(layer: Layer, named: str | None) -> tuple[list[str], str | N
     return names, note
 
 
-def _find(layer: Layer, filled: dict[str, list[str]]) -> str | None:
-    keys = {column: re.sub(r"[\W_]", "", column.lower()) for column in filled}
+def _find(layer: Layer) -> str | None:
+    keys = {column: re.sub(r"[\W_]", "", column.lower()) for column in layer.columns}
+    possible = (
+        c for c, values in layer.columns.items() if values.dtype == object or any(keys[c] in g for g in _BY_NAME)
+    )
+    filled = {column: values for column in possible if any(values := layer.text(column))}
     words = [column for column, values in filled.items() if keys[column] not in _NEVER and _are_words(values)]
     kinds = {column: len(set(filled[column]) - {""}) for column in filled}
     for found in (
@@ -51,7 +58,7 @@ def _find(layer: Layer, filled: dict[str, list[str]]) -> str | None:
         [column for column in words if keys[column] in _MAYBE and kinds[column] <= max(2, len(layer.shapes) / 2)],
     ):
         found = [column for column in found if column in words] or found
-        if len({tuple(map(class_key, filled[column])) for column in found}) > 1:
+        if len(found) > 1 and len({tuple(map(class_key, filled[column])) for column in found}) > 1:
             shown = "; ".join(f"{column} ({some(dict.fromkeys(filled[column]), 3)})" for column in found[:8])
             raise LookdownError(
                 f"{layer.path} has several columns that may hold the classes: {shown}. "
