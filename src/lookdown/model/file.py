@@ -16,6 +16,8 @@ from lookdown.files import atomic
 from lookdown.model.spec import ModelSpec
 
 FORMAT_VERSION = 1
+RANGE = "range."
+"""Starts the names of the arrays that are no weights, but the input ranges of a convolution."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,11 @@ class Model:
     @property
     def classes(self) -> tuple[str, ...]:
         return self.spec.classes
+
+    @property
+    def ranges(self) -> dict[str, NDArray[Any]]:
+        """By convolution, the largest magnitude in each input channel. A model that has them may run in int8."""
+        return {name.removeprefix(RANGE): array for name, array in self.weights.items() if name.startswith(RANGE)}
 
     @cached_property
     def digest(self) -> str:

@@ -42,7 +42,7 @@ class Network(nn.Module):
         self.backbone = Backbone(spec.backbone)
         self.pyramids = nn.ModuleList(_build_pyramid(pyramid, self.backbone.channels) for pyramid in spec.pyramids)
         self.heads = nn.ModuleList(_build_head(branch, spec.pyramids[branch.pyramid]) for branch in spec.branches)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     @classmethod
     def from_model(cls, model: Model) -> "Network":
