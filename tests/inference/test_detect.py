@@ -175,3 +175,19 @@ def test_an_area_limits_the_search_and_gives_counts_per_polygon(painted, capsys)
     write_area(far=(9000, 9100))
     with pytest.raises(LookdownError, match="No polygon"):
         detect(MODEL, "scene.tif", area="area.geojson")
+
+
+def test_a_picture_shows_the_boxes():
+    main(["detect", MODEL, photo("ship.png"), "--out", "found.png"])
+    changed = (np.asarray(Image.open("found.png"))[:128] != paint(256, 128, [SHIP])).any(axis=2)
+    rows, columns = np.nonzero(changed)
+    assert (columns.min(), columns.max(), rows.min(), rows.max()) == pytest.approx((70, 130, 50, 70), abs=3)
+    with pytest.raises(LookdownError, match="one image, not 2"):
+        detect(MODEL, "ship.png", photo("other.png"), out="found.png")
+
+
+def test_labels_are_not_replaced_unasked():
+    detect(MODEL, photo("a.png"), out="found", format="yolo")
+    with pytest.raises(LookdownError, match="--overwrite"):
+        detect(MODEL, "a.png", out="found", format="yolo")
+    assert len(detect(MODEL, "a.png", out="found", format="yolo", overwrite=True)) == 1

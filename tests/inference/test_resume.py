@@ -1,3 +1,5 @@
+import http.server
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -77,3 +79,41 @@ def test_a_vrt_changes_with_its_sources(painted):
     assert stamp("all.vrt") == before is not None
     write_geotiff("part.tif", paint(64, 65, []))
     assert stamp("all.vrt") != before
+
+
+class Ranges(http.server.BaseHTTPRequestHandler):
+    """Serves `server.content` as /scene.tif, in the pieces asked for."""
+
+    def do_GET(self):
+        content = self.server.content
+        if self.path != "/scene.tif":
+            return self.send_error(404)
+        first, last = map(int, self.headers.get("Range", f"bytes=0-{len(content)}")[6:].split("-"))
+        piece = content[first : last + 1]
+        self.send_response(206 if "Range" in self.headers else 200)
+        self.send_header("Content-Range", f"bytes {first}-{first + len(piece) - 1}/{len(content)}")
+        self.send_header("Content-Length", str(len(piece)))
+        self.send_header("ETag", str(hash(content)))
+        self.end_headers()
+        return self.wfile.write(piece * (self.command == "GET"))
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+def test_urls_are_read_and_their_changes_seen(painted, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Ranges) as server:
+        server.content = write_geotiff(Path("scene.tif"), paint(256, 64, TRUTH[:1])).read_bytes()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/scene.tif"
+        Path("urls.txt").write_text(f"{url}\n{url}f\n")
+        for _ in range(2):
+            found = detect(MODEL, "urls.txt", out="found.csv", resume=True)
+            assert (len(found), len(found.failures), len(painted.windows)) == (1, 1, 1)
+        before = stamp(url)
+        server.content = server.content[:-1] + b"!"
+        assert stamp(url) not in (before, None)
+        server.shutdown()

@@ -1,4 +1,5 @@
 import os
+import platform
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -6,11 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
+from support.models import random_model
 
 from lookdown.geometry import paired_iou
 from lookdown.inference import cache
+from lookdown.inference.openvino.runtime import OpenVinoRuntime
+from lookdown.inference.openvino.split import read_graph, split
 from lookdown.inference.torch_runtime import TorchRuntime
+from lookdown.model.export import to_onnx
+from lookdown.model.file import load_model, save_model
 from lookdown.model.network import Network
+from lookdown.model.ranges import with_ranges
 
 
 def test_batched_windows_get_their_own_results(model):
@@ -39,8 +46,6 @@ print(*{"torch", "scipy.linalg", "shapely", "pyogrio", "rasterio", "openvino_tel
 
 
 def test_a_second_detection_needs_no_torch_and_no_network_and_writes_nothing(model, tmp_path, monkeypatch):
-    from lookdown.inference.openvino.runtime import OpenVinoRuntime
-
     monkeypatch.setenv("LOOKDOWN_CACHE", str(tmp_path / "cache"))
     OpenVinoRuntime(model)
     (home := tmp_path / "home").mkdir()
@@ -66,10 +71,14 @@ def test_the_cache_survives_damage_and_stays_small(tmp_path, monkeypatch, capsys
     assert "LOOKDOWN_CACHE" in capsys.readouterr().err
 
 
-def test_openvino_agrees_with_pytorch(model):
-    from lookdown.inference.openvino.runtime import OpenVinoRuntime
-
-    runtime, network = OpenVinoRuntime(model), Network.from_model(model)
+@pytest.mark.parametrize("in_two_parts", [False, True])
+def test_openvino_agrees_with_pytorch(model, in_two_parts, monkeypatch, tmp_path):
+    if in_two_parts:  # as for bfloat16, but with both parts in float32
+        settings = OpenVinoRuntime._settings
+        monkeypatch.setenv("LOOKDOWN_CACHE", str(tmp_path))
+        monkeypatch.setattr("lookdown.inference.openvino.runtime.has_bf16", lambda _: True)
+        monkeypatch.setattr(OpenVinoRuntime, "_settings", lambda self, _, streams: settings(self, "f32", streams))
+    runtime, network = OpenVinoRuntime(model, exact=not in_two_parts), Network.from_model(model)
     for alone, shape in (True, (96, 224, 3)), (False, (64, 32, 3)):
         pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
         assert len(runtime.predict(pixels, 5.0, alone)) == 0
@@ -79,3 +88,32 @@ def test_openvino_agrees_with_pytorch(model):
         assert found.labels.tolist() == expected.labels.tolist() != []
         assert np.abs(found.scores - expected.scores.numpy()).max() < 1e-3
         assert paired_iou(found.xywha, expected.boxes.numpy()).min() > 0.98
+
+
+def test_only_feature_maps_may_be_rounded(model):
+    low, exact = split(read_graph(to_onnx(model).SerializeToString()))
+    in_low, in_exact = ({node.get_type_name() for node in part.get_ops()} for part in (low, exact))
+    assert "Convolution" in in_low - in_exact
+    assert {"Gather", "NonZero", "Sigmoid", "Atan"} <= in_exact - in_low
+
+
+def crops(seed):
+    return torch.from_numpy(np.random.default_rng(seed).integers(0, 256, (4, 128, 128, 3), np.uint8))
+
+
+@pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="int8 is for x86")
+def test_a_model_with_ranges_runs_in_int8_near_to_float32(model, tmp_path):
+    ranged = load_model(save_model(with_ranges(model, [crops(0)]), tmp_path / "ranged.safetensors").path)
+    runtime, pixels = OpenVinoRuntime(ranged), crops(1)[0].numpy()
+    found, exact = runtime.predict(pixels, 0.0), OpenVinoRuntime(model, exact=True).predict(pixels, 0.0)
+    assert runtime.name == "OpenVINO in int8"
+    assert found.scores.tolist() != exact.scores.tolist()
+    assert np.corrcoef(np.log(found.scores), np.log(exact.scores))[0, 1] > 0.9
+
+
+def test_an_extended_model_keeps_its_ranges_or_its_lack_of_them(model):
+    first = with_ranges(random_model(), [crops(0) // 2])
+    ranges = with_ranges(model, [crops(1)], extended=first).ranges
+    assert set(ranges) > set(first.ranges)
+    assert all(np.array_equal(ranges[name], old) for name, old in first.ranges.items())
+    assert with_ranges(model, [crops(1)], extended=random_model()).ranges == {}

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import rasterio
@@ -11,6 +13,7 @@ from lookdown.geometry import Boxes
 from lookdown.imagery import open_raster
 from lookdown.inference.scene import detect_raster
 from lookdown.inference.windows import Grid
+from lookdown.model.spec import BranchSpec, HeadSpec
 
 
 def find(source, runtime=None, **options):
@@ -132,7 +135,7 @@ def test_tightly_moored_boats_survive_and_duplicates_do_not():
     boats = [(20 + 7 * index, 60, 10, 60, 0) for index in range(20)]  # neighbours overlap by 3 / 17
     again = np.add(boats, [1, 2, 0, 0, 0.02]).tolist()
     found = find(paint(256, 128, []), FixedRuntime(boats + again, [0] * 40, [0.9] * 20 + [0.8] * 20))
-    assert_one_box_each(found, boats, least=0.999)
+    assert_one_box_each(found, boats, least=0.85)
 
 
 def test_thresholds_apply_and_broken_boxes_are_dropped():
@@ -140,3 +143,16 @@ def test_thresholds_apply_and_broken_boxes_are_dropped():
     runtime = FixedRuntime(boxes, [0] * 4, [0.9, 0.2, 0.9, 0.9])
     assert find(paint(128, 128, []), runtime).scores.tolist() == [0.9]
     assert find(paint(128, 128, []), runtime, score=0.1).scores.tolist() == [0.9, 0.2]
+
+
+def test_horizontal_boxes_of_slanted_neighbours_may_overlap_more():
+    runtime = FixedRuntime([(50, 50, 40, 40, 0), (65, 50, 40, 40, 0), (52, 50, 40, 40, 0)], [0] * 3, [0.9, 0.8, 0.7])
+    runtime.spec = replace(runtime.spec, branches=(BranchSpec(("ship",), HeadSpec("gfl")),))
+    assert find(paint(128, 128, []), runtime).scores.tolist() == [0.9, 0.8]
+
+
+def test_candidates_of_one_class_vote_on_the_box_however_they_are_written():
+    boxes = [(50, 50, 40, 20, 0), (53, 50, 20, 46, np.pi / 2 + 0.03), (50, 58, 40, 20, 0), (51, 51, 40, 20, 0)]
+    found = find(paint(128, 128, []), FixedRuntime(boxes, [0, 0, 0, 1], [0.8, 0.8 * 0.5**0.25, 0.7, 0.5]))
+    assert found.scores.tolist() == [0.8]
+    assert found.xywha[0] == pytest.approx([51, 50, 42, 20, 0.01])  # the second has half the say, the others none

@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING, Literal
 from lookdown.commands.lists import band_list
 from lookdown.commands.models import ModelArgument
 from lookdown.errors import LookdownError
-from lookdown.formats.results import check_results_output
+from lookdown.files import check_output
+from lookdown.formats.results import MAP_FORMATS, check_results_output
+from lookdown.formats.results.write import result_format
+from lookdown.imagery import open_raster
 from lookdown.inference.merge import RANKING_SCORE
 from lookdown.inference.runtime import RuntimeName
 from lookdown.inference.scale import check_scale
@@ -17,8 +20,7 @@ from lookdown.inference.survey.inputs import Given, find_sources
 from lookdown.inference.survey.planning import Options
 from lookdown.model.file import as_model
 
-MAP_FORMATS = {None, "geojson", "gpkg", "parquet", "csv"}
-"""These list the objects of all scenes together. The others are labels, which each image needs in full."""
+SUBMISSIONS = ("dota", "dota-task2")
 
 if TYPE_CHECKING:
     Images = Given | Sequence[Given]
@@ -54,7 +56,7 @@ def detect(
     out
         Where the objects go. Its suffix picks the format: .geojson, .gpkg, .parquet, .csv, or .png for a picture.
     format
-        The format where no suffix says it, such as dota for a folder of Task 1 files.
+        The format where no suffix says it, such as dota for a folder of Task 1 files, or coco or yolo for labels.
     score
         The lowest score to keep. By default the model's own; for DOTA files, one as low as AP needs.
     scale
@@ -73,11 +75,11 @@ def detect(
         Of several classes on nearly the same box, keep the best, or all. By default the best, unless --score is
         0.05 or less.
     runtime
-        By default torch if there is a GPU, else openvino.
+        By default torch if there is a GPU, else openvino. openvino-float32 never lowers the precision.
     ray
         The address of a Ray cluster to share the work, or local to start one here.
     overwrite
-        Replace a model file at --out. Earlier results are replaced without it.
+        Replace existing labels (coco, yolo and the like). Other results are replaced without it.
     """
     check_scale(scale, resolution)
     if score is not None and not 0 <= score <= 1:
@@ -87,11 +89,17 @@ def detect(
     if out is None and (resume or format):
         raise LookdownError(f"{'--resume' if resume else '--format'} needs --out, to say where the results go.")
     model, sources = as_model(model), find_sources(images)
+    out = None if out is None else Path(out)
+    drawn = out is not None and format is None and out.suffix.lower() in (".png", ".jpg", ".jpeg")
     if out is not None:
-        out = Path(out)
         inputs = [given for given in (model.path, area, *images, *sources) if isinstance(given, str | Path)]
-        format = check_results_output(out, format, overwrite or out.suffix != ".safetensors", inputs)
-    if score is None and format in ("dota", "dota-task2"):
+        if drawn and len(sources) > 1:
+            raise LookdownError(f"{out} can show one image, not {len(sources):,}. Give one, or end --out in .geojson.")
+        if drawn:
+            check_output(out, overwrite=True, inputs=inputs)
+        else:
+            format = check_results_output(out, format, overwrite or _is_result(out, format), inputs)
+    if score is None and format in SUBMISSIONS:
         score = RANKING_SCORE
     chosen = band_list(bands)
     options = Options(
@@ -100,7 +108,23 @@ def detect(
         resolution=resolution,
         bands=None if chosen is None else tuple(chosen),
         exclusive=None if rivals is None else rivals == "best",
-        join=not separate and format in MAP_FORMATS,
+        join=not separate and format in (*MAP_FORMATS, None),
         runtime=runtime,
     )
-    return conduct(model, sources, options, out=out, format=format, area=area, resume=resume, ray=ray)
+    found = conduct(
+        model, sources, options, out=None if drawn else out, format=format, area=area, resume=resume, ray=ray
+    )
+    if drawn and out:
+        from lookdown.report.picture import draw_scene, save_picture
+
+        with open_raster(sources[0], bands=chosen) as raster:
+            save_picture(draw_scene(raster, found.boxes, found.classes), out)
+        found.out = out
+    return found
+
+
+def _is_result(out: Path, format: str | None) -> bool:
+    """Whether an output may be replaced unasked: not a model, nor labels, which people correct where they lie."""
+    if out.suffix == ".safetensors":
+        return False
+    return result_format(out, format) in (*MAP_FORMATS, *SUBMISSIONS)

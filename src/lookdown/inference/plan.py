@@ -21,6 +21,7 @@ class Plan:
     grid: Grid
     scale: float
     """Model pixels per image pixel."""
+    oriented: bool
     score: float | None = None
     """One threshold in place of the model's."""
     area: "shapely.Geometry | None" = None
@@ -45,7 +46,7 @@ class Plan:
 
     def merge(self, parts: Iterable[Boxes]) -> Boxes:
         """The tiles' objects as one result, in image pixels, by falling score."""
-        found = suppress(Boxes.concatenate(parts))
+        found = suppress(Boxes.concatenate(parts), self.oriented)
         if self.one_class:
             found = settle_rivals(found)
         found = Boxes(found.xywha / [*[self.scale] * 4, 1], found.labels, found.scores)

@@ -3,7 +3,7 @@
 import os
 import platform
 import shutil
-from typing import Literal, Protocol
+from typing import Literal, Protocol, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from lookdown.geometry import Boxes
 from lookdown.model.file import Model
 from lookdown.model.spec import ModelSpec
 
-RuntimeName = Literal["torch", "openvino"]
+RuntimeName = Literal["torch", "openvino", "openvino-float32"]
 KEPT = 2
 """How many runtimes stay open for the next call."""
 
@@ -48,15 +48,15 @@ def open_runtime(model: Model, name: RuntimeName | None = None) -> Runtime:
 
 
 def _start(model: Model, name: RuntimeName | None) -> Runtime:
-    if name not in ("torch", "openvino", None):
-        raise LookdownError(f"There is no runtime {name!r}. Choose torch or openvino.")
+    if name not in (*get_args(RuntimeName), None):
+        raise LookdownError(f"There is no runtime {name!r}. Choose from {', '.join(get_args(RuntimeName))}.")
     if name == "torch" or (name is None and _has_gpu()):
         from lookdown.inference.torch_runtime import TorchRuntime
 
         return TorchRuntime(model)
     from lookdown.inference.openvino.runtime import OpenVinoRuntime
 
-    return OpenVinoRuntime(model)
+    return OpenVinoRuntime(model, exact=name == "openvino-float32")
 
 
 def count_threads() -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookdown.geometry import Boxes
-from lookdown.inference.merge import suppress
+from lookdown.inference.merge import suppress, vote
 from lookdown.inference.plan import Plan
 from lookdown.inference.runtime import Runtime
 from lookdown.inference.scale import match_scale
@@ -23,6 +23,8 @@ LOOKS = 4
 """How often a cut object is looked at again, each time with room for twice its length."""
 FRAGMENT_SCORE = 0.5
 """The share of its threshold that a cut object must reach to get a second look: a part scores less than the whole."""
+VOTING_HEADS = ("sparse-points", "light-gfl")
+"""The papers' heads keep the papers' plain suppression."""
 
 
 class Pixels(Protocol):
@@ -67,7 +69,10 @@ class Scan:
             thresholds = np.minimum(thresholds, np.multiply(self.runtime.spec.thresholds, FRAGMENT_SCORE))
         found = self.runtime.predict(patch.pixels, float(thresholds.min()), self.alone)
         sound = np.isfinite(found.xywha).all(axis=1) & (found.xywha[:, 2:4] > 0).all(axis=1)
-        found = suppress(found[sound & (found.scores >= thresholds[found.labels])])
+        candidates = found[sound & (found.scores >= thresholds[found.labels])]
+        found = suppress(candidates, self.plan.oriented)
+        if all(branch.head.kind in VOTING_HEADS for branch in self.runtime.spec.branches):
+            found = vote(found, candidates)
         if patch.valid is not None:
             found = found[_on_data(found, patch.valid)]
         return Boxes(np.add(found.xywha, [x0, y0, 0, 0, 0]), found.labels, found.scores)
@@ -111,7 +116,7 @@ def detect_raster(
     """
     scale = match_scale(runtime.spec, raster.name, scale, raster.resolution if resolution is None else resolution)
     grid = Grid.over(*raster.scaled_size(scale), runtime.spec.stride, tile=tile)
-    plan = Plan((raster.width, raster.height), grid, scale, score, area, exclusive)
+    plan = Plan((raster.width, raster.height), grid, scale, runtime.spec.oriented, score, area, exclusive)
     tiles = plan.tiles()
     if len(tiles) < 2:
         return plan.merge(map(Scan(runtime, raster, plan, alone=True).search, tiles))

@@ -9,6 +9,7 @@ import torch
 
 from lookdown.model.file import Model
 from lookdown.model.network import Network
+from lookdown.model.ranges import watching
 
 OPSET = 17
 OUTPUTS = ["image", "boxes", "scores", "labels"]
@@ -23,8 +24,12 @@ def to_onnx(model: Model) -> onnx.ModelProto:
     # At threshold 0 every site is a candidate, so the trace passes through every operation.
     example = torch.zeros(2, 2 * spec.stride, 3 * spec.stride, spec.bands, dtype=torch.uint8), torch.tensor(0.0)
     axes = {"pixels": {0: "batch", 1: "height", 2: "width"}} | {name: {0: "candidates"} for name in OUTPUTS}
-    network, buffer = Network.from_model(model), io.BytesIO()
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+    network, buffer, names = Network.from_model(model), io.BytesIO(), list[str]()
+    with (
+        warnings.catch_warnings(action="ignore"),
+        torch.no_grad(),
+        watching(network, lambda name, _: names.append(name)),
+    ):
         # Tracing takes a fraction of the time of torch.export, and the first detection waits for it.
         torch.onnx.export(
             network,
@@ -37,6 +42,12 @@ def to_onnx(model: Model) -> onnx.ModelProto:
             dynamo=False,
         )
     graph = onnx.load_from_string(buffer.getvalue())
+    convolutions = [node for node in graph.graph.node if node.op_type == "Conv"]
+    if (
+        len(convolutions) == len(set(names)) == len(names)
+    ):  # then they are in one order, and can be named as in the file
+        for node, name in zip(convolutions, names, strict=True):
+            node.name = name
     facts = {name: getattr(spec, name) for name in ("classes", "thresholds", "band_names", "stride", "scale")}
     facts |= {"resolution": spec.resolution, "lookdown": spec}
     onnx.helper.set_model_props(graph, {name: msgspec.json.encode(value).decode() for name, value in facts.items()})

@@ -1,8 +1,10 @@
 """Compiles the exported graph for this processor, once, and runs it."""
 
+import platform
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 import openvino
 from numpy.typing import NDArray
@@ -16,52 +18,89 @@ MOST_STREAMS = 4
 """Windows in the network at once. Each holds its own feature maps, so further cores share these."""
 
 
-class OpenVinoRuntime:
-    """Many windows go through several streams side by side; a window that is alone gets all cores."""
+class _Stage(NamedTuple):
+    """A compiled part of the network."""
 
-    def __init__(self, model: Model) -> None:
+    precision: str
+    blob: bytes
+
+
+def has_bf16(core: Any) -> bool:
+    return bool(core.get_property("CPU", "INFERENCE_PRECISION_HINT") == openvino.Type.bf16)
+
+
+class OpenVinoRuntime:
+    """Many windows go through several streams side by side; a window that is alone gets all cores.
+
+    Unless `exact`, convolutions run in int8 if the model has ranges, else in bfloat16 if the processor has it.
+    All else is float32 everywhere.
+    """
+
+    def __init__(self, model: Model, exact: bool = False) -> None:
         self.spec = model.spec
-        self.name = "OpenVINO in float32"
         self._threads = count_threads()
         self._streams = min(self._threads, MOST_STREAMS)
         self.feeders = self._streams + 1
-        self._core = openvino.Core()
-        processor = (
-            str(self._core.get_property("CPU", key)) for key in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
-        )
-        entry = cache.entry(model.digest, self.name, openvino.get_version(), *processor)
-        self._blob = cache.load(entry)
-        if self._blob is None:
-            self._blob = self._compile(model)
-            cache.store(entry, self._blob)
+        self._core = core = openvino.Core()
+        # On Arm, OpenVINO's int8 kernels are not the ones that were measured.
+        int8 = model.ranges and platform.machine().lower() in ("x86_64", "amd64")
+        precision = "float32" if exact else "int8" if int8 else "bfloat16" if has_bf16(core) else "float32"
+        self.name = f"OpenVINO in {precision}"
+        processor = [str(core.get_property("CPU", key)) for key in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+        entry = cache.entry(model.digest, precision, openvino.get_version(), *processor)
+        stored = cache.load(entry)
+        if stored is None:
+            stored = msgspec.msgpack.encode(self._compile(model, precision))
+            cache.store(entry, stored)
+        self._stages = msgspec.msgpack.decode(stored, type=list[_Stage])
         self._loading = Lock()
-        self._loaded: dict[int, Any] = {}
-        self._idle: dict[int, list[Any]] = {1: [], self._streams: []}
+        self._loaded: dict[int, list[Any]] = {}
+        self._idle: dict[int, list[list[Any]]] = {1: [], self._streams: []}
 
     def predict(self, pixels: NDArray[np.uint8], threshold: float, alone: bool = False) -> Boxes:
         streams = 1 if alone else self._streams
+        requests = self._borrow(streams)
+        known = {"pixels": pixels[None], "threshold": np.array(threshold, np.float32)}
+        for request in requests:
+            request.start_async([known[port.any_name] for port in request.model_inputs], share_inputs=True)
+            request.wait()
+            known |= {name: request.get_tensor(port).data for port in request.model_outputs for name in port.names}
+        found = Boxes(*(known[name].copy() for name in ("boxes", "labels", "scores")))
+        self._idle[streams].append(requests)
+        return found
+
+    def _borrow(self, streams: int) -> list[Any]:
+        """A request for each stage, which no other thread is using."""
         with self._loading:
             if streams not in self._loaded:
-                self._loaded[streams] = self._core.import_model(self._blob, "CPU", self._settings(streams))
+                self._loaded[streams] = [
+                    self._core.import_model(stage.blob, "CPU", self._settings(stage.precision, streams))
+                    for stage in self._stages
+                ]
             idle = self._idle[streams]
-            request = idle.pop() if idle else self._loaded[streams].create_infer_request()
-        request.start_async([pixels[None], np.array(threshold, np.float32)], share_inputs=True)
-        request.wait()
-        boxes, labels, scores = (request.get_tensor(name).data.copy() for name in ("boxes", "labels", "scores"))
-        idle.append(request)
-        return Boxes(boxes, labels, scores)
+            return idle.pop() if idle else [stage.create_infer_request() for stage in self._loaded[streams]]
 
-    def _settings(self, streams: int) -> dict[str, str | int | bool]:
+    def _settings(self, precision: str, streams: int) -> dict[str, str | int | bool]:
         # Left to itself, OpenVINO would round box coordinates to bfloat16 on recent x86, and to float16 on Arm.
         return {
-            "INFERENCE_PRECISION_HINT": "f32",
+            "INFERENCE_PRECISION_HINT": precision,
             "NUM_STREAMS": str(streams),
             "INFERENCE_NUM_THREADS": self._threads,
             "ENABLE_CPU_PINNING": False,
         }
 
-    def _compile(self, model: Model) -> bytes:
+    def _compile(self, model: Model, precision: str) -> list[_Stage]:
+        from lookdown.inference.openvino.quantise import quantise
+        from lookdown.inference.openvino.split import feature_convolutions, read_graph, split
         from lookdown.model.export import to_onnx
 
-        graph = self._core.read_model(to_onnx(model).SerializeToString())
-        return bytes(self._core.compile_model(graph, "CPU", self._settings(1)).export_model().getvalue())
+        graph = read_graph(to_onnx(model).SerializeToString())
+        parts = [("f32", graph)]
+        if precision == "int8":
+            quantise(graph, model.ranges)
+        if precision == "bfloat16" and feature_convolutions(graph):
+            parts = list(zip(("bf16", "f32"), split(graph), strict=True))
+        return [
+            _Stage(hint, self._core.compile_model(part, "CPU", self._settings(hint, 1)).export_model().getvalue())
+            for hint, part in parts
+        ]

@@ -2,8 +2,7 @@
 
 import glob
 import os
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookdown.errors import LookdownError
+from lookdown.formats.names import unique_names
 from lookdown.imagery import IMAGE_SUFFIXES
 from lookdown.imagery.opening import is_gdal_name
 
@@ -71,22 +71,7 @@ def _lines(path: Path) -> list[str]:
     return [name for line in lines if (name := line.strip().strip('"')) and not name.startswith("#")]
 
 
-def name_sources(sources: list[Source]) -> list[str]:
-    """A scene's name is its stem; where stems collide, with the folders that tell them apart before it."""
-    paths = [
-        PurePath("array" if not isinstance(s, str) else s.split("?")[0] if is_gdal_name(s) else s) for s in sources
-    ]
-    groups = defaultdict(list)
-    for path in paths:
-        groups[path.stem].append(path.parts[:-1])
-    telling = {
-        stem: [depth for depth, level in enumerate(zip(*group, strict=False)) if len(set(level)) > 1]
-        for stem, group in groups.items()
-    }
-    seen: Counter[str] = Counter()
-    names = []
-    for path in paths:
-        name = "_".join([*(path.parts[depth] for depth in telling[path.stem]), path.stem])
-        seen[name] += 1
-        names.append(f"{name}~{seen[name]}" if seen[name] > 1 else name)
-    return names
+def name_sources(sources: Sequence[Source]) -> list[str]:
+    """The names that a data set would give these images."""
+    texts = (source if isinstance(source, str) else "array" for source in sources)
+    return unique_names([PurePath(text.split("?")[0] if is_gdal_name(text) else text) for text in texts])

@@ -85,13 +85,9 @@ def plan_jobs(
         files = [(stamps[part], part.scale) for part in (sheet, *(neighbour.sheet for neighbour in neighbours))]
         facts = repr((common, files, [neighbour.bounds for neighbour in neighbours]))
         key = hashlib.sha256(facts.encode()).hexdigest()[:32] if all(known for known, _ in files) else None
+        area = areas.within(sheet) if areas else None
         plan = Plan(
-            (sheet.width, sheet.height),
-            grid,
-            sheet.scale,
-            options.score,
-            areas and areas.within(sheet),
-            options.exclusive,
+            (sheet.width, sheet.height), grid, sheet.scale, spec.oriented, options.score, area, options.exclusive
         )
         jobs.append(Job(sheet, tuple(neighbours), reading, plan, key))
     return jobs, failures

@@ -77,6 +77,6 @@ class Survey:
         if not sheets:
             return found
         known = Boxes.concatenate(sheet.boxes_in(job.sheet, earlier[sheet]) for sheet in sheets)
-        new = not_among(found, known, job.plan.one_class)
+        new = not_among(found, known, job.plan.oriented, job.plan.one_class)
         self.joined += len(found) - len(new)
         return new

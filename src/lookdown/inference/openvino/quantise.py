@@ -1,0 +1,98 @@
+"""Convolutions in 8-bit integers, from the input ranges that training stored in the model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import cv2
+import numpy as np
+import openvino
+from numpy.typing import NDArray
+from openvino import opset13 as ops
+
+from lookdown.inference.openvino.split import feature_convolutions
+
+Array = NDArray[Any]
+HEADROOM = 1.2
+"""For values beyond any in the few crops that the ranges were taken on."""
+CAREFUL = 320
+"""Filters of up to this many weights are rounded with care. Those are the early ones, where errors matter most."""
+
+
+def quantise(graph: Any, ranges: Mapping[str, Array]) -> None:
+    """Rewrite a graph whose convolutions bear their modules' names. The first stays exact: it sees faint edges."""
+    named = {node.friendly_name.split("/")[0]: node for node in feature_convolutions(graph)[1:]}
+    # In order of their names, a first branch comes before later ones, and sets the steps of a map that they share.
+    layers = [(named[name], ranges[name]) for name in sorted(named) if name in ranges and _weights(named[name]).size]
+    if not layers:
+        return
+    careful = [node for node, _ in layers if _weights(node)[0].size <= CAREFUL]
+    samples = dict(zip((node.name for node in careful), _sample_inputs(graph, careful), strict=True))
+    quantised: dict[str, tuple[Any, Array]] = {}
+    for node, largest in layers:
+        source, weights = node.input_value(0), _weights(node)
+        depthwise, signed = node.get_type_name() == "GroupConvolution", source.node.get_type_name() != "Relu"
+        if depthwise and weights.shape[:2] != (len(largest), 1):
+            continue
+        if source.node.name not in quantised:
+            quantised[source.node.name] = _quantise_map(source, largest, signed, depthwise)
+        integers, steps = quantised[source.node.name]
+        weights = weights * (steps[:, None, None, None] if depthwise else steps[:, None, None])
+        # Without VNNI, x86 adds pairs of products in 16 bits, and signed inputs are first raised by 128.
+        most = 63 if signed and not depthwise else 127
+        scales = np.abs(weights).max(axis=(1, 2, 3), keepdims=True).clip(1e-20) / most
+        sample = samples[node.name] / steps[:, None, None] if node.name in samples else None
+        rounded = ops.convert(ops.constant(_round(weights / scales, most, sample)), "f32")
+        filters = ops.multiply(rounded, scales.astype(np.float32))
+        if depthwise:
+            filters = ops.reshape(filters, np.array(weights[:, None].shape), False)
+        node.input(0).replace_source_output(integers.output(0))
+        node.input(1).replace_source_output(filters.output(0))
+    graph.validate_nodes_and_infer_types()
+
+
+def _weights(convolution: Any) -> Array:
+    """(outputs, inputs, height, width); empty if they are computed."""
+    source = convolution.input_value(1).node
+    weights = np.asarray(source.data) if source.get_type_name() == "Constant" else np.empty((0, 1, 1, 1))
+    return weights.reshape(-1, *weights.shape[-3:])
+
+
+def _quantise_map(source: Any, largest: Array, signed: bool, depthwise: bool) -> tuple[Any, Array]:
+    """The map as integers, and what one step of each channel is worth."""
+    largest = np.maximum(largest, largest.max() / 50 + 1e-6)
+    # A step of its own for each channel makes the filters' weights uneven; half-way is the least error in all.
+    top = HEADROOM * (largest if depthwise else np.sqrt(largest * largest.max()))
+    low, high = (-128, 127) if signed else (0, 255)
+    steps = (top / high).astype(np.float32)
+    limits = (steps[None, :, None, None] * np.float32(limit) for limit in (low, high))
+    return ops.fake_quantize(source, *limits, np.float32(low), np.float32(high), 256), steps
+
+
+def _round(weights: Array, most: int, sample: Array | None) -> Array:
+    """Given sample inputs, the weights after each one make up for its rounding error, as in GPTQ."""
+    rows = weights.reshape(len(weights), -1).astype(float)
+    if sample is not None:
+        gap = max(1, sample.shape[2] // 24)
+        patches = np.lib.stride_tricks.sliding_window_view(sample, weights.shape[2:], (2, 3))[:, :, ::gap, ::gap]
+        inputs = patches.transpose(0, 2, 3, 1, 4, 5).reshape(-1, rows.shape[1]).astype(float)
+        moments = inputs.T @ inputs
+        moments += np.eye(len(moments)) * (moments.diagonal().mean() / 1000 + 1e-9)
+        for index, spread in enumerate(np.linalg.cholesky(np.linalg.inv(moments)).T):
+            error = rows[:, index] - rows[:, index].round().clip(-most, most)
+            rows[:, index:] -= np.outer(error / spread[index], spread[index:])
+    return rows.round().clip(-most, most).astype(np.int8).reshape(weights.shape)
+
+
+def _sample_inputs(graph: Any, convolutions: list[Any]) -> list[Array]:
+    """What the convolutions see of some overlapping rectangles, whose statistics are near those of real images."""
+    pixels = graph.input("pixels")
+    bands, rng = pixels.partial_shape[3].get_length(), np.random.default_rng(0)
+    images = np.full((6, bands, 256, 256), 128, np.uint8)
+    for image, count in zip(images, (2000, 300, 40) * 2, strict=True):
+        for size in np.sort(3 / rng.uniform(0.0003, 1, count) ** 0.6)[::-1]:
+            box = rng.uniform(0, 256, 2).tolist(), (2 * size, size * rng.uniform(0.3, 2)), rng.uniform(0, 180)
+            for band, value in zip(image, rng.normal(rng.uniform(0, 255), 40, bands), strict=True):
+                cv2.fillConvexPoly(band, cv2.boxPoints(box).astype(np.int32), (value,), cv2.LINE_AA)
+    inputs = openvino.Model([ops.add(node.input_value(0), np.float32(0)) for node in convolutions], [pixels.node])
+    compiled = openvino.Core().compile_model(inputs, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    return list(compiled(images.transpose(0, 2, 3, 1)).values())
