@@ -85,7 +85,7 @@ class Experiment:
         if not out.exists():
             run_command(words)
         if self.options.submit:
-            if name != "base":
+            if name != "base" and not out.with_suffix("").exists():
                 say(str(lookdown.detect(out, self.data / "test", out=out.with_suffix(""), format="dota", resume=True)))
             return {}
         scores = out.with_suffix(".json")

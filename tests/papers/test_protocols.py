@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
+from support.labelled import UCAS, make
 from support.shapes import TINY, write_bars
 
 import lookdown
@@ -130,3 +131,11 @@ def test_the_script_prints_diffs_and_repeats_no_finished_row(script, data, tmp_p
     capsys.readouterr()
     script.main(words)
     assert "| finetune | 35.00 | -40.00 | 64.00 | +4.00 |" in capsys.readouterr().out
+
+
+def test_ucas_aod_gets_the_papers_shares(script, tmp_path):
+    names = [f"{folder}/P{number:04}" for folder in ("CAR", "PLANE") for number in range(10)]
+    make(tmp_path / "data", {f"{name}.{kind}": text for name in names for kind, text in (("png", None), ("txt", UCAS))})
+    split = script.split_ucas(tmp_path / "data", tmp_path / "split")
+    parts = [script.read_dataset(split, split=name) for name in ("train", "val", "test")]
+    assert [(len(part.images), set(part.classes)) for part in parts] == [(n, {"car", "airplane"}) for n in (10, 4, 6)]

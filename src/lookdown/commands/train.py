@@ -48,7 +48,7 @@ def train(
     if from_ is not None and (backbone or weights):
         raise LookdownError("--from brings its own backbone and weights. Leave out --backbone and --weights.")
     parent = None if from_ is None else as_model(from_)
-    run = checked(data, out, options, parent and parent.path, weights)
+    run = checked(data, out, options, parent.path if parent else None, weights)
 
     from lookdown.training import ranks
     from lookdown.training.presets import find_preset

@@ -6,7 +6,7 @@ from typing import Any
 
 import timm
 import torch
-from timm.layers import Format
+from timm.layers.format import Format
 from torch import Tensor, nn
 
 from lookdown.errors import LookdownError

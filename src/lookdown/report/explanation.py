@@ -16,7 +16,7 @@ from lookdown.model.grid import to_host
 from lookdown.model.network import Network
 from lookdown.model.points.dense import DensePointHead
 from lookdown.model.points.rectangle import enclosing_boxes
-from lookdown.model.points.sparse import POINTS, Stage
+from lookdown.model.points.refinements import POINTS, Stage
 from lookdown.model.sites import Sites
 
 REACH, STEPS = 2, 4

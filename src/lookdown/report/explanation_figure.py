@@ -47,14 +47,17 @@ def _show(axes: Axes, rgb: NDArray[np.uint8], around: Floats | None = None) -> N
 
 
 def _overview(axes: Axes, rgb: NDArray[np.uint8], evidence: Evidence, peaks: Floats) -> None:
+    def mark(points: Floats, size: int, colour: str, marker: str, label: str) -> None:
+        axes.scatter(points[:, 0], points[:, 1], size, colour, marker=marker, edgecolors="black", label=label)
+
     outline = corners(evidence.box[None])[0]
     _show(axes, rgb, outline if evidence.points is None else np.vstack([outline, evidence.points]))
     axes.add_patch(Polygon(outline, fill=False, edgecolor=BOX, linewidth=2))
-    axes.scatter(*evidence.site, s=160, c="white", marker="+", label=f"site, stride {evidence.stride:.0f}")
+    mark(evidence.site[None], 110, "white", "P", f"site, stride {evidence.stride:.0f}")
     if evidence.points is not None and evidence.refined is not None:
-        axes.scatter(*peaks.T, s=170, c=PEAK, marker="*", edgecolors="black", label="saliency peaks")
-        axes.scatter(*evidence.refined.T, s=50, c=REFINED, marker="s", edgecolors="black", label="refined points")
-        axes.scatter(*evidence.points.T, s=200, c=POINT, edgecolors="white", label="sampling points")
+        mark(peaks, 170, PEAK, "*", "saliency peaks")
+        mark(evidence.refined, 50, REFINED, "s", "refined points")
+        mark(evidence.points, 200, POINT, "o", "sampling points")
         for number, (x, y) in enumerate(evidence.points, 1):
             axes.text(x, y, str(number), color="white", weight="bold", ha="center", va="center_baseline")
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=4, facecolor="0.75", markerscale=0.7)

@@ -11,11 +11,12 @@ import numpy as np
 
 from lookdown.errors import LookdownError
 from lookdown.files import check_output
+from lookdown.formats.classes import keep_classes
 from lookdown.formats.dataset import Dataset
 from lookdown.formats.folders import absolute
 from lookdown.formats.layout import find_parts
 from lookdown.formats.names import class_key
-from lookdown.formats.read import has_validation, keep_classes, read_dataset
+from lookdown.formats.read import has_validation, read_dataset
 from lookdown.messages import say, some
 
 

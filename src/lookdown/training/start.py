@@ -44,7 +44,7 @@ def train_model(
         say("The labels have no orientation, so the model gives horizontal boxes. --boxes oriented overrides that.")
         boxes, horizontal = "horizontal", True
     val = options.read_validation(horizontal=horizontal)
-    found = survey(data, options.bands, options.resolution, parent and parent.spec.band_names)
+    found = survey(data, options.bands, options.resolution, parent.spec.band_names if parent else None)
     scale = options.scale or (choose_scale(found) if shaped(preset).adaptive else 1.0)
     if parent:
         nearest = _nearest_branch(parent, found)

@@ -68,7 +68,7 @@ class TowerGflHead(GflHead):
         return flatten(sides), flatten([self.classify(self.class_tower(level)) for level in levels]).float()
 
     def sides(self, table: Tensor) -> Tensor:
-        return table.unflatten(1, (4, BINS))
+        return table.reshape(-1, 4, BINS)
 
 
 class LightGflHead(GflHead):

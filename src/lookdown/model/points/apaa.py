@@ -77,4 +77,4 @@ def best_candidates(cost: Floats, owner: Indices, stride: Indices) -> Indices:
     """Which candidates become positives: of each object's best six a level, the best two fifths."""
     pooled = np.flatnonzero(ranks_within(owner * (stride.max(initial=0) + 1) + stride, cost) < PER_LEVEL)
     counts = np.bincount(owner[pooled])[owner[pooled]]
-    return pooled[ranks_within(owner[pooled], cost[pooled]) < np.ceil(KEPT_SHARE * counts)]
+    return np.asarray(pooled[ranks_within(owner[pooled], cost[pooled]) < np.ceil(KEPT_SHARE * counts)])

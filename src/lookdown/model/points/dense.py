@@ -10,7 +10,7 @@ from lookdown.model.fpn import head_conv, tower
 from lookdown.model.head import Found, Head
 from lookdown.model.losses import PRIOR_BIAS, Losses
 from lookdown.model.points.rectangle import enclosing_boxes
-from lookdown.model.points.sparse import POINTS, Stage
+from lookdown.model.points.refinements import POINTS, Stage
 from lookdown.model.sites import Sites, flatten
 from lookdown.model.spec import HeadSpec
 from lookdown.model.targets import Targets
