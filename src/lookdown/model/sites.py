@@ -1,7 +1,7 @@
 """The cells of all pyramid levels as one table, and bilinear sampling from it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -19,6 +19,8 @@ class Sites:
 
     rows: Tensor
     image: Tensor
+    start: Tensor
+    """The first row of the site's image."""
     first: Tensor
     """The row of the top-left cell of the site's level, in its image."""
     cell: Tensor
@@ -41,12 +43,18 @@ class Sites:
         y = torch.div(index, size[:, 0], rounding_mode="trunc")
         cell = torch.stack([index - y * size[:, 0], y], 1)
         stride = torch.tensor(strides, dtype=torch.float32, device=rows.device)[level]
-        return cls(rows, image, rows - index, cell, size, stride)
+        return cls(rows, image, rows - within, rows - index, cell, size, stride)
 
     @property
     def centre(self) -> Tensor:
         """(N, 2) in pixels. As in both papers there is no half-cell offset: strided convolutions centre there."""
         return self.cell * self.stride[:, None]
+
+    def on_finest(self, stride: int) -> "Sites":
+        """The same places, for sampling from the finest level, which has this stride."""
+        ratio = (self.stride / stride).long()[:, None]
+        fine = self.stride * 0 + stride
+        return replace(self, first=self.start, cell=self.cell * ratio, size=self.size * ratio, stride=fine)
 
     def taps(self, offsets: Tensor) -> tuple[Tensor, Tensor]:
         """Rows and weights, both (N, K, 4), that interpolate at (N, K, 2) pixel offsets. Outside the map is zero."""
@@ -66,6 +74,8 @@ class Sites:
         """(N, K, C) features of `flatten`'s table at (N, K, 2) pixel offsets from the sites, differentiable in both."""
         rows, weights = self.taps(offsets)
         if torch.is_grad_enabled() and table.device.type != "mps":  # several times faster, but it does not export
-            bags = embedding_bag(rows.flatten(0, 1), table.float(), mode="sum", per_sample_weights=weights.flatten(0, 1))
+            bags = embedding_bag(
+                rows.flatten(0, 1), table.float(), mode="sum", per_sample_weights=weights.flatten(0, 1)
+            )
             return bags.view(*rows.shape[:2], table.shape[1])
         return (embedding(rows, table) * weights[..., None].to(table.dtype)).sum(2)

@@ -6,45 +6,32 @@ It runs on the host, on pairs of an object and a nearby site, so its cost grows 
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from lookdown.geometry import Boxes, hull_overlap, min_area_boxes
-from lookdown.model.grid import level_sizes
+from lookdown.geometry import Boxes, Floats, Indices, hull_overlap, min_area_boxes
+from lookdown.model.grid import sites_around
 from lookdown.model.losses import Losses
 from lookdown.model.targets import Targets
 
-Floats = NDArray[np.floating]
-Indices = NDArray[np.int64]
-
 CELLS_PER_OBJECT = 4.0
 """An object belongs to the level on which it is about this many cells across."""
-NEIGHBOURS = np.mgrid[-2:3, -2:3].reshape(2, -1).T
 REPULSION = 1.5
 """α of eq. 12."""
 
 
 def nearby_sites(targets: Targets, strides: Sequence[int], count: int) -> Indices:
     """(G, count) rows of the flattened pyramid: sites near each object's centre and axis, on or next to its level."""
-    steps = np.array(strides)
-    sizes = level_sizes(targets, strides)
-    counts = sizes.prod(1)
-    box = targets.boxes.xywha[:, None, None]  # (G, 1, 1, 5), against L levels and 25 neighbours
-    step = steps[:, None, None]
-    nearest = np.clip(np.rint(box[..., :2] / step), 0, sizes[:, None] - 1).astype(np.int64)
-    cells = nearest + NEIGHBOURS
-    dx, dy = np.moveaxis(cells * step - box[..., :2], -1, 0)
-    cos, sin, step = np.cos(box[..., 4]), np.sin(box[..., 4]), step[..., 0]
-    along, across = (dx * cos + dy * sin) / (box[..., 2] + step), (dy * cos - dx * sin) / (box[..., 3] + step)
-    wanted = np.clip(np.sqrt(box[..., 2] * box[..., 3]) / CELLS_PER_OBJECT, steps[0], steps[-1])
-    distance = 16 * (along**2 + across**2) + 0.25 * (dx**2 + dy**2) / step**2 + 2 * np.log2(wanted / step) ** 2
-    distance[((cells < 0) | (cells >= sizes[:, None])).any(-1)] = np.inf
-    cells = np.clip(cells, 0, sizes[:, None] - 1)
-    rows = (counts.cumsum() - counts)[:, None] + cells[..., 1] * sizes[:, None, 0] + cells[..., 0]
-    flat = (len(box), len(steps) * len(NEIGHBOURS))
-    order = np.argsort(distance.reshape(flat), axis=1, kind="stable")[:, :count]
-    return np.asarray(np.take_along_axis(rows.reshape(flat), order, 1) + targets.image[:, None] * counts.sum())
+    rows, offsets = sites_around(targets, strides, 2)  # (G, levels, 25)
+    width, height, angle = np.moveaxis(targets.boxes.xywha[:, None, None, 2:], -1, 0)
+    outside, step = np.isinf(offsets).any(-1), np.array(strides)[:, None]
+    offset = np.nan_to_num(offsets, posinf=0) @ [1, 1j] * np.exp(-1j * angle)  # in the object's frame
+    wanted = np.clip(np.sqrt(width * height) / CELLS_PER_OBJECT, strides[0], strides[-1])
+    distance = 16 * ((offset.real / (width + step)) ** 2 + (offset.imag / (height + step)) ** 2)
+    distance += 0.25 * np.abs(offset / step) ** 2 + 2 * np.log2(wanted / step) ** 2
+    flat = len(rows), rows.shape[1] * rows.shape[2]
+    order = np.argsort(np.where(outside, np.inf, distance).reshape(flat), axis=1, kind="stable")
+    return np.take_along_axis(rows.reshape(flat), order[:, :count], 1)
 
 
 def matching_cost(scores: Floats, points: Floats, truth: Boxes, recipe: Losses) -> Floats:

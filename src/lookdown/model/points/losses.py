@@ -30,3 +30,8 @@ def corner_distance(points: Tensor, corners: Tensor) -> Tensor:
     owner = (directions @ corners.transpose(1, 2)).argmax(2)
     miss = points[:, :8] - corners.gather(1, owner[..., None].expand(-1, -1, 2))
     return ((miss @ sides.transpose(1, 2)).abs() * (2 * cosines.abs()).clamp(max=1).square()).sum(2).mean(1)
+
+
+def quad_distance(quads: Tensor, corners: Tensor) -> Tensor:
+    """The mean distance between the corners of two (N, 4, 2) clockwise quadrilaterals, paired in the nearest way."""
+    return torch.stack([(quads - corners.roll(shift, 1)).norm(dim=2).mean(1) for shift in range(4)]).amin(0)

@@ -1,7 +1,6 @@
 """The default head: scores and nine points at every site, then sampling and refinement at candidate sites only."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -10,50 +9,13 @@ from lookdown.model.head import Found, Head
 from lookdown.model.losses import PRIOR_BIAS, Losses
 from lookdown.model.points.losses import DIRECTIONS
 from lookdown.model.points.rectangle import enclosing_boxes
+from lookdown.model.points.refinements import CORNERS, POINTS, BoxRefinement, PointRefinement, Stage
 from lookdown.model.pyramid import conv_norm
 from lookdown.model.sites import Sites, flatten
 from lookdown.model.spec import HeadSpec
 from lookdown.model.targets import Targets
 
-POINTS = 9
 GATE_FLOOR = 0.1
-SAMPLING_GRADIENT = 0.1
-"""The share of the gradient that reaches points through the features sampled at them."""
-
-
-class Stage(NamedTuple):
-    """What a head says at N sites after one step."""
-
-    logits: Tensor
-    points: Tensor
-    """(N, 9, 2) pixel offsets from the sites, in float32."""
-
-
-class Refinement(nn.Module):
-    """A deformable convolution (eq. 2) at single sites: reads the features at the points, then scores and moves them."""
-
-    def __init__(self, channels: int, width: int, classes: int) -> None:
-        super().__init__()
-        self.read = nn.Linear(POINTS * channels, width, bias=False)
-        self.site = nn.Linear(channels, width, bias=False)
-        self.shape = nn.Linear(2 * POINTS + 2, width)
-        self.mix = nn.Sequential(nn.LayerNorm(width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
-        self.classify = nn.Linear(width, classes)
-        self.move = nn.Linear(width, 2 * POINTS)
-        nn.init.constant_(self.classify.bias, PRIOR_BIAS)
-        nn.init.zeros_(self.move.weight)
-        nn.init.zeros_(self.move.bias)
-
-    def forward(self, table: Tensor, sites: Sites, points: Tensor) -> Stage:
-        fixed = points.detach()
-        sampled = sites.sample(table, fixed + SAMPLING_GRADIENT * (points - fixed) if self.training else points)
-        radius = ((fixed - fixed.mean(1, keepdim=True)).square().mean((1, 2)) + 1).sqrt()
-        sizes = torch.stack([radius / sites.stride, radius / 16], 1).log()
-        shape = torch.cat([(fixed / radius[:, None, None]).flatten(1), sizes], 1)
-        own = nn.functional.embedding(sites.rows, table)
-        hidden = self.mix(self.read(sampled.flatten(1)) + self.site(own) + self.shape(shape))
-        move = self.move(hidden).float().unflatten(1, (POINTS, 2))
-        return Stage(self.classify(hidden).float(), fixed + move * (0.25 * radius[:, None, None]))
 
 
 class SparsePointHead(Head):
@@ -65,7 +27,8 @@ class SparsePointHead(Head):
         self.towers = nn.ModuleDict({str(stride): conv_norm(channels, channels, 3, relu=True) for stride in strides})
         self.classify = nn.Linear(channels, classes)
         self.place = nn.Linear(channels, 2 * POINTS)
-        self.refinements = nn.ModuleList(Refinement(channels, spec.width, classes) for _ in range(spec.depth))
+        self.refinements = nn.ModuleList([PointRefinement(channels, spec.width, classes)])
+        self.refinements.extend(BoxRefinement(channels, spec.width, classes, strides[0]) for _ in range(spec.depth - 1))
         self.class_layers = ("classify", *(f"refinements.{index}.classify" for index in range(spec.depth)))
         self.box_layers = ("place", *(f"refinements.{index}.move" for index in range(spec.depth)))
         self.register_buffer("ring", 2 * torch.tensor([*DIRECTIONS, (0, 0)]), persistent=False)
@@ -101,7 +64,7 @@ class SparsePointHead(Head):
         stages = self.refine(table, logits, sites)
         scores = self.scores(stages)
         site, labels = (scores > threshold).nonzero().unbind(1)
-        boxes = enclosing_boxes(stages[-1].points[site])
+        boxes = enclosing_boxes(stages[-1].points[site][:, CORNERS if len(stages) > 2 else slice(None)])
         boxes = torch.cat([boxes[:, :2] + sites.centre[site], boxes[:, 2:]], 1)
         return Found(sites.image[site], boxes, scores[site, labels], labels)
 
