@@ -191,3 +191,13 @@ def test_labels_are_not_replaced_unasked():
     with pytest.raises(LookdownError, match="--overwrite"):
         detect(MODEL, "a.png", out="found", format="yolo")
     assert len(detect(MODEL, "a.png", out="found", format="yolo", overwrite=True)) == 1
+
+
+def test_past_a_limit_objects_stream_to_the_file_and_are_not_held(monkeypatch):
+    for module in "conduct", "detections":
+        monkeypatch.setattr(f"lookdown.inference.survey.{module}.MOST_HELD", 1)
+    found = detect(MODEL, [photo(f"{name}.png") for name in "abcd"], out="found.geojson")
+    assert [one["properties"]["image"] for one in features("found.geojson")] == list("abcd")
+    assert len(found) == 4
+    with pytest.raises(LookdownError, match="not held in memory"):
+        list(found)

@@ -1,4 +1,6 @@
 import http.server
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import rasterio.shutil
 from support.painted import paint, painted_spec, write_geotiff
 
 from lookdown import LookdownError, Model, detect
+from lookdown.cli import main
 from lookdown.inference.survey.journal import open_journal
 from lookdown.inference.survey.stamp import stamp
 
@@ -117,3 +120,33 @@ def test_urls_are_read_and_their_changes_seen(painted, monkeypatch):
         server.content = server.content[:-1] + b"!"
         assert stamp(url) not in (before, None)
         server.shutdown()
+
+
+KILLED_AFTER_THREE_TILES = """
+import itertools, os, signal, sys
+from lookdown.cli import main
+from lookdown.inference.survey.journal import Journal
+
+def put_and_die(*arguments, put=Journal.put, count=itertools.count(1)):
+    put(*arguments)
+    if next(count) == 3:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+Journal.put = put_and_die
+main(sys.argv[1:])
+"""
+
+
+def test_a_killed_process_harms_no_earlier_result_and_loses_no_tile(model, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_geotiff("scene.tif", np.random.default_rng(0).integers(0, 256, (32, 1536 * 5, 3), np.uint8))
+    command = ["detect", str(model.path), "scene.tif", "--out", "found.csv", "--score", "0.005"]
+    main(command)
+    unbroken = Path("found.csv").read_text()
+    assert subprocess.run([sys.executable, "-c", KILLED_AFTER_THREE_TILES, *command]).returncode == -9
+    assert Path("found.csv").read_text() == unbroken
+    Path("found.csv").unlink()
+    main([*command, "--resume"])
+    assert "3 of 5 tiles were done" in capsys.readouterr().err
+    assert Path("found.csv").read_text() == unbroken != ""
+    assert sorted(map(str, Path().iterdir())) == ["found.csv", "scene.tif"]

@@ -1,15 +1,15 @@
 """A survey from end to end: plan, search, count, write."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lookdown.errors import LookdownError
 from lookdown.formats.results import SceneResult, write_results
 from lookdown.inference.runtime import open_runtime
-from lookdown.inference.survey.detections import Detections
+from lookdown.inference.survey.detections import MOST_HELD, Detections
 from lookdown.inference.survey.inputs import Source
 from lookdown.inference.survey.journal import open_journal
 from lookdown.inference.survey.planning import Options, plan_jobs
@@ -61,10 +61,14 @@ def conduct(
             workers = cluster(ray, model, options.runtime)
         survey = Survey(tiles, stack.enter_context(workers), journal, failures)
         scenes = _gather(survey, result, areas, len(sources))
+        # While the objects are held in memory anyway, no file is begun that a kill would leave lying around.
+        held = []
+        for scene in scenes:
+            held.append(scene)
+            if out and len(result) > MOST_HELD:
+                break
         if out:
-            write_results(scenes, out, format)
-        else:
-            deque(scenes, maxlen=0)
+            write_results(chain(held, scenes), out, format)
         if journal is not None:
             journal.needed = bool(failures)
             if resume:

@@ -1,0 +1,64 @@
+"""What speed costs in accuracy: the default runtime against float32, and seams against none.
+
+    python benchmarks/fast_path.py MODEL DATA
+
+The second part searches one mosaic of DATA's images with several sizes of tile, of which the first has no seam.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from mosaic import write_mosaic
+
+from lookdown import load_model
+from lookdown.evaluation import predict_dataset, score
+from lookdown.formats.dataset import Dataset, LabelledImage
+from lookdown.formats.read import read_dataset
+from lookdown.geometry import iou
+from lookdown.imagery import open_for
+from lookdown.inference.merge import RANKING_SCORE
+from lookdown.inference.runtime import open_runtime
+from lookdown.inference.scene import detect_raster
+from lookdown.inference.windows import TILE
+
+
+def compare_runtimes(model, data):
+    for name in "openvino-float32", None:
+        scores = score(data, predict_dataset(model, data, runtime=name), model.classes)
+        print(f"{open_runtime(model, name).name:22} mAP50 {scores.map50:.2f}  mAP75 {scores.map75:.2f}", flush=True)
+
+
+def compare_seams(model, data, side):
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "scene.tif")
+        truth = write_mosaic(data, path, side, model.spec.resolution or 0.5)
+        labelled, whole = Dataset(data.classes, (LabelledImage("scene", None, truth),), "mosaic"), None
+        for tile in 10**6, TILE, 1024, 640:
+            with open_for(path, model.spec.band_names) as raster:
+                found = detect_raster(open_runtime(model), raster, score=RANKING_SCORE, tile=tile)
+            if whole is None:
+                whole = found[found.scores >= np.array(model.spec.thresholds)[found.labels]]
+            same = (iou(whole.xywha, found.xywha) * (whole.labels[:, None] == found.labels)).max(axis=1)
+            scores = score(labelled, {"scene": found}, model.classes)
+            print(
+                f"{f'tiles of {tile}' if tile <= TILE else 'one window':22} mAP50 {scores.map50:.2f}  mAP75 "
+                f"{scores.map75:.2f}  {(same > 0.9).mean():.1%} of {len(whole)} boxes as without seams (IoU > 0.9)",
+                flush=True,
+            )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("model")
+    parser.add_argument("data", help="labelled images")
+    parser.add_argument("--side", type=int, default=6144, help="of the mosaic")
+    args = parser.parse_args()
+    model, data = load_model(args.model), read_dataset(args.data)
+    compare_runtimes(model, data)
+    compare_seams(model, data, args.side)
+
+
+if __name__ == "__main__":
+    main()
