@@ -151,3 +151,8 @@ def test_an_area_limits_labels_that_are_in_pixels(on_map, tmp_path):
     assert objects(data) == expected("dota")[1:]
     assert data.images[0].area.bounds == pytest.approx((0, 0, 50, 100))
     assert data.notes == ("Skipped objects outside --area (1): a",)
+
+
+def test_a_stated_size_serves_where_the_image_is_missing(tmp_path):
+    convert(make(tmp_path / "set", SAMPLES["coco"][1]), out=tmp_path / "out", format="yolo")
+    assert objects(read_dataset(make(tmp_path / "out", {"images/a.png": None}))) == expected("coco")

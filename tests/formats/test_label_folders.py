@@ -259,3 +259,12 @@ def test_ssdd_as_distributed_with_a_leak_in_its_lists(tmp_path):
 def test_a_file_that_holds_no_labels(tmp_path, name, cause):
     with pytest.raises(LookdownError, match=cause):
         read_dataset(make(tmp_path, {name: "{}"}) / name)
+
+
+@pytest.mark.parametrize("pattern", ["{site}/{kind}/1", "{kind}/{site}/1"])
+def test_many_sites_with_the_same_file_names(tmp_path, pattern):
+    for site in range(12):
+        label, image = (pattern.format(site=site, kind=kind) for kind in ("labelTxt", "images"))
+        make(tmp_path, {f"{label}.txt": LINE * site, f"{image}.png": None})
+    counts = {image.name: len(image.boxes) for image in read_dataset(tmp_path).images}
+    assert counts == {f"{site}_1": site for site in range(12)}

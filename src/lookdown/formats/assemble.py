@@ -51,7 +51,8 @@ def assemble(pairs: list[Pair], format: str, horizontal: bool, remarks: Remarks)
     for one in pairs:
         own_boxes = boxes[start : (start := start + len(one.sheet.names))]
         path = str(one.image) if one.image else None
-        images.append(LabelledImage(one.name, path, own_boxes, None, one.sheet.resolution))
+        size = (round(stated[0]), round(stated[1])) if (stated := one.sheet.size) and not path else None
+        images.append(LabelledImage(one.name, path, own_boxes, None, one.sheet.resolution, size))
     return Dataset(classes, tuple(images), format, not horizontal and any(one.sheet.oriented for one in pairs))
 
 

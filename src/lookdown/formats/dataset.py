@@ -25,6 +25,8 @@ class LabelledImage:
     """The ground that was labelled, in pixels; None for the whole image."""
     resolution: float | None = None
     """Metres per pixel, where the label file says."""
+    size: tuple[int, int] | None = None
+    """Width and height as the label file states them, for an image that was not found."""
 
 
 @dataclass(frozen=True)

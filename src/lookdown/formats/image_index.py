@@ -29,17 +29,17 @@ class ImageIndex:
     def __init__(self, images: Iterable[Path], *, given: bool = True) -> None:
         """`images` is iterated only when needed. Unless they are `given`, a file may name one not among them."""
         self._images, self._given = images, given
+        self._by_place: dict[str, dict[tuple[tuple[str, ...], str | None], list[Path]]] = {}
 
     @cached_property
     def images(self) -> list[Path]:
         return list(self._images)
 
     @cached_property
-    def _by_name(self) -> dict[str | tuple[str, str], list[Path]]:
-        found: dict[str | tuple[str, str], list[Path]] = defaultdict(list)
+    def _by_stem(self) -> dict[str, list[Path]]:
+        found = defaultdict(list)
         for image in self.images:
-            found[stem := class_key(image.stem)].append(image)
-            found[image.parts[-2], stem].append(image)
+            found[class_key(image.stem)].append(image)
         return found
 
     @cached_property
@@ -53,7 +53,7 @@ class ImageIndex:
     def named_like(self, label: Path, stated: str = "") -> Path | None:
         """The image for a file that labels just one."""
         stem, folder = image_stem(label.stem), label.parts[:-1]
-        found = [image for image in self._called(stem, folder[-1]) if self.may_label(label, image)]
+        found = [image for image in self._called(stem, label, folder[-1]) if self.may_label(label, image)]
         return self._best(found, label, folder, stem, stated or label.stem)
 
     def referred_to(self, label: Path, stated: str) -> Path | None:
@@ -64,7 +64,7 @@ class ImageIndex:
         *folders, _ = stated.split("/")
         stem, folder = image_stem(stated), "".join(folders[-1:])
         # Label Studio puts eight hexadecimal digits before the name of an upload.
-        found = self._called(stem, folder) or self._called(re.sub("^[0-9a-f]{8}-", "", stem), folder)
+        found = self._called(stem, label, folder) or self._called(re.sub("^[0-9a-f]{8}-", "", stem), label, folder)
         if not re.match("/|[A-Za-z]+:", stated) and (
             split := split_of(tuple(folders))
         ):  # never val/1.jpg for train/1.jpg
@@ -77,10 +77,18 @@ class ImageIndex:
             return _existing(Path(stated))
         return self._best(found, label, (*label.parts[:-1], label.stem), stem, stated)
 
-    def _called(self, stem: str, folder: str) -> list[Path]:
-        found = self._by_name.get(key := class_key(stem), [])
-        # Thousands of folders may each hold an image of this name.
-        return self._by_name.get((folder, key), found) if len(found) > 16 else found
+    def _called(self, stem: str, label: Path, folder: str) -> list[Path]:
+        """The images of a name. Thousands of folders may each hold one, so many are narrowed down by their place."""
+        found = self._by_stem.get(key := class_key(stem), [])
+        if len(found) <= 8:
+            return found
+        if not (places := self._by_place.setdefault(key, defaultdict(list))):
+            for image in found:
+                for depth in range(1, len(image.parts)):
+                    places[image.parts[:depth], None].append(image)
+                    places[image.parts[:depth], image.parts[-2]].append(image)
+        above = (label.parts[:depth] for depth in range(len(label.parts) - 1, 0, -1))
+        return next((places.get((at, folder)) or places[at, None] for at in above if (at, None) in places), found)
 
     def _best(self, found: list[Path], label: Path, folder: tuple[str, ...], stem: str, stated: str) -> Path | None:
         if len(found) < 2:

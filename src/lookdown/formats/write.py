@@ -45,7 +45,7 @@ def write_dataset(data: Dataset, out: str | Path, format: str) -> None:
 
 def pages_of(data: Dataset) -> Iterator[Page]:
     for image in data.images:
-        size = image_size(image.path) if image.path else None
+        size = image_size(image.path) if image.path else image.size
         yield Page(image.name, image.path, size, image.boxes, image.resolution)
 
 

@@ -11,11 +11,9 @@ import numpy as np
 
 from lookdown.formats.dataset import Dataset, LabelledImage, counted
 from lookdown.formats.names import class_key
-from lookdown.geometry import overlaps
 
 THINNEST = 1.0
 """Pixels. A box with a shorter side is a slip of the mouse."""
-TWIN_IOU = 0.95
 FEWEST_OBJECTS = 10
 
 
@@ -33,10 +31,10 @@ def image_problems(data: Dataset, sizes: Mapping[str, tuple[int, int]]) -> Itera
             outside = ((bounds[:, 2:] <= 0) | (bounds[:, :2] >= sizes[name])).any(axis=1)
             found["Boxes wholly outside their image"] += [name] * int(outside.sum())
         if len(sound) > 1:
-            distinct = np.unique(sound.xywha, axis=0)  # a pile of copies would make every pair overlap
-            first, second, iou = overlaps(distinct, distinct)
-            twins = len(sound) - len(distinct) + len(np.unique(second[(first < second) & (iou > TWIN_IOU)]))
-            found["Boxes drawn on top of another"] += [name] * twins
+            _, _, w, h, angle = sound.xywha.T
+            slant = (w - h) * np.sin(2 * angle)  # tells apart the two arms of a cross, which share their bounds
+            distinct = np.unique(np.column_stack([sound.bounds, slant]).round() + 0, axis=0)
+            found["Boxes drawn on top of another"] += [name] * (len(sound) - len(distinct))
     return (counted(problem, names) for problem, names in found.items() if names)
 
 

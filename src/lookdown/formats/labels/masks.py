@@ -5,10 +5,12 @@ from numpy.typing import NDArray
 
 
 def run_corners(counts: list[int], length: int) -> NDArray[np.float64]:
-    """Pixel corners (line, place in the line) that span a mask's hull.
+    """The corners (line, place in the line) of a mask's convex hull.
 
     `counts` are alternate runs of background and object, along lines of `length` pixels.
     """
+    import cv2
+
     if length < 1 or min(counts, default=0) < 0:
         raise ValueError("a mask has a negative run or no size")
     ends = np.cumsum(np.array(counts, dtype=np.int64))
@@ -18,7 +20,8 @@ def run_corners(counts: list[int], length: int) -> NDArray[np.float64]:
     end, zero = np.full(wraps.sum(), length - 1), np.zeros(wraps.sum())
     lines = np.concatenate([a, b, a[wraps], b[wraps] - 1, a[wraps] + 1, b[wraps]])
     pixels = np.stack([lines, np.concatenate([start, stop, end, end, zero, zero])], axis=1)
-    return np.concatenate([pixels + corner for corner in ((0, 0), (1, 0), (1, 1), (0, 1))])
+    corners = np.concatenate([pixels + corner for corner in ((0, 0), (1, 0), (1, 1), (0, 1))], dtype=np.float32)
+    return cv2.convexHull(corners).reshape(-1, 2).astype(float) if len(corners) else np.empty((0, 2))
 
 
 def unpack(text: str) -> list[int]:
