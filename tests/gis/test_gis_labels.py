@@ -179,6 +179,7 @@ def test_text_as_people_save_it_and_damaged(tmp_path, scene, monkeypatch):
         clean.encode("latin-1"),
         clean[:900].encode(),
         b"",
+        clean.replace('"Feature"', '"feature"', 1).encode(),
         deep.encode(),
         clean.replace("15.0", "1e999", 1).encode(),
     ):

@@ -1,6 +1,7 @@
 """One vector layer in memory."""
 
 import json
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -119,6 +120,10 @@ def _read_ogr(path: Path, name: str | None) -> _Read:
             path, layer=name, force_2d=True, max_features=MOST_FEATURES + 1, datetime_as_string=True
         )
     _check_count(path, len(geometry))
+    if path.suffix.lower() in (".geojson", ".json"):  # GDAL drops a feature of a mistyped `type` without a word
+        lost = len(re.findall(rb'"geometry"\s*:\s*\{', path.read_bytes())) - len(geometry)
+        if lost > 0:
+            raise ValueError(f'{lost} of its geometries are in no "features" entry with "type": "Feature"')
     undefined = not meta["crs"] or meta["crs"].startswith(("LOCAL_CS", "ENGCRS")) or "Undefined" in meta["crs"][:40]
     return name, None if undefined else meta["crs"], geometry, dict(zip(meta["fields"], values, strict=True))
 
