@@ -40,7 +40,7 @@ def main():
             timed(photos, ray="local")
             started = time.perf_counter() - start
             found, spread = timed(scene, ray="local")
-    tiles, cores = len(list(Grid.over(args.side, args.side, model.spec.stride).tiles())), count_threads()
+    tiles, cores = len(list(Grid.over(args.side, args.side, model.spec).tiles())), count_threads()
     print(f"Starting Ray and {cores} workers: {started:.1f} s. Equal results: {found == expected}.")
     for name, seconds in ("Threads", local), ("Ray", spread):
         rate = args.side**2 / 1e6 / seconds / cores

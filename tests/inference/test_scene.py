@@ -13,7 +13,7 @@ from lookdown.geometry import Boxes
 from lookdown.imagery import open_raster
 from lookdown.inference.scene import detect_raster
 from lookdown.inference.windows import Grid
-from lookdown.model.spec import BranchSpec, HeadSpec
+from lookdown.model.spec import BranchSpec, HeadSpec, PyramidSpec
 
 
 def find(source, runtime=None, **options):
@@ -35,7 +35,7 @@ class FixedRuntime(PaintedRuntime):
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(st.integers(1, 5000), st.integers(1, 5000), st.sampled_from([32, 128]), st.integers(200, 2000))
 def test_tiles_share_out_the_scene_on_the_stride(width, height, stride, tile):
-    grid = Grid.over(width, height, stride, tile=tile)
+    grid = Grid.over(width, height, replace(painted_spec(), pyramids=(PyramidSpec(strides=(8, stride)),)), tile=tile)
     tiles = np.array(list(grid.tiles()))
     assert not (np.array([grid.window(tile) for tile in grid.tiles()]) % stride).any()
     whole = shapely.union_all(shapely.box(*tiles.T))

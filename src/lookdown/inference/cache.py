@@ -17,16 +17,16 @@ KEPT = 16
 
 
 @functools.cache
-def code_digest() -> str:
-    """A hash of the code that detects, so that nothing stored outlives an upgrade."""
+def code_digest(*parts: str) -> str:
+    """A hash of the code in these subpackages, so that nothing stored outlives an upgrade."""
     package = Path(__file__).parent.parent
-    sources = [source for part in ("model", "inference") for source in sorted(package.glob(f"{part}/**/*.py"))]
+    sources = [source for part in parts for source in sorted(package.glob(f"{part}/**/*.py"))]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
 
 
 def entry(*facts: str) -> Path:
     """The file for a network that depends on these facts."""
-    name = hashlib.sha256(repr((facts, code_digest())).encode()).hexdigest()[:32]
+    name = hashlib.sha256(repr((facts, code_digest("model", "inference/openvino"))).encode()).hexdigest()[:32]
     folder = os.environ.get("LOOKDOWN_CACHE") or platformdirs.user_cache_path("lookdown", appauthor=False)
     return Path(folder) / f"{name}.network"
 

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
     from lookdown.imagery import Patch, Raster
 
-LOOKS = 4
-"""How often a cut object is looked at again, each time with room for twice its length."""
-FRAGMENT_SCORE = 0.5
+LOOKS = 5
+"""How often a cut object is looked at again, each time with room for nearly twice its length."""
+FRAGMENT_SCORE = 0.75
 """The share of its threshold that a cut object must reach to get a second look: a part scores less than the whole."""
 VOTING_HEADS = ("sparse-points", "light-gfl")
 """The papers' heads keep the papers' plain suppression."""
@@ -86,7 +86,11 @@ class Scan:
         parts = [found[~cut]]
         for look, fragments in self.plan.grid.second_looks(bounds[cut], window):
             seen = self._look(look)
-            seen = seen[touching(seen.bounds, fragments) & touching(seen.bounds, np.array([tile], float))]
+            bounds, centres = seen.bounds, np.tile(fragments[:, :2] + fragments[:, 2:], 2) / 2
+            # A box that is cut here as well is followed up only if it may be the rest of a fragment.
+            cut = self.plan.grid.cut(bounds, look).any(axis=1)
+            wanted = np.where(cut, touching(bounds, centres), touching(bounds, fragments))
+            seen = seen[wanted & touching(bounds, np.array([tile], float))]
             parts.append(self._whole(seen, look, tile, looks - 1))
         return Boxes.concatenate(parts)
 
@@ -115,7 +119,7 @@ def detect_raster(
     `resolution` replaces the raster's; `Plan` describes the other options.
     """
     scale = match_scale(runtime.spec, raster.name, scale, raster.resolution if resolution is None else resolution)
-    grid = Grid.over(*raster.scaled_size(scale), runtime.spec.stride, tile=tile)
+    grid = Grid.over(*raster.scaled_size(scale), runtime.spec, tile=tile)
     plan = Plan((raster.width, raster.height), grid, scale, runtime.spec.oriented, score, area, exclusive)
     tiles = plan.tiles()
     if len(tiles) < 2:

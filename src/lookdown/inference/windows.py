@@ -8,6 +8,8 @@ from itertools import pairwise, product
 import numpy as np
 from numpy.typing import NDArray
 
+from lookdown.model.spec import ModelSpec
+
 Rect = tuple[int, int, int, int]
 Bounds = NDArray[np.float64]
 """(N, 4) rectangles, anywhere."""
@@ -15,9 +17,12 @@ Bounds = NDArray[np.float64]
 TILE = 1536
 """The longest side of a tile. Larger ones spend less on margins, but more on memory and on cache misses."""
 MARGIN = 64
-"""Context around a tile. Objects too long for it get a second look."""
+"""The least context around a tile. Objects too long for the margin get a second look."""
+WIDE_MARGIN = 96
+"""For models of objects over two margins long, for which this costs less than all those looks."""
 GUARD = 16
 """A box this near to a window's inner edge may go on beyond it."""
+SIZE_STEP = 128
 OUTWARD = np.array([-1, -1, 1, 1])
 
 
@@ -30,13 +35,15 @@ class Grid:
     width: int
     height: int
     stride: int
-    tile: int = TILE
+    margin: int
+    tile: int
 
     @classmethod
-    def over(cls, width: int, height: int, stride: int, *, tile: int = TILE) -> "Grid":
+    def over(cls, width: int, height: int, spec: ModelSpec, *, tile: int = TILE) -> "Grid":
         """The grid of a scene of this size in model pixels."""
+        stride, margin = spec.stride, WIDE_MARGIN if spec.longest > 2 * MARGIN else MARGIN
         right, bottom = (stride * math.ceil(side / stride) for side in (width, height))
-        return cls((0, 0, right, bottom), right, bottom, stride, tile)
+        return cls((0, 0, right, bottom), right, bottom, stride, margin, tile)
 
     def reaching(self, bounds: Bounds) -> "Grid":
         """The same tiles, with windows that may also reach into these rectangles."""
@@ -49,7 +56,7 @@ class Grid:
             yield x0, y0, x1, y1
 
     def window(self, tile: Rect) -> Rect:
-        return self._snap(np.add(tile, OUTWARD * MARGIN))
+        return self._snap(np.add(tile, OUTWARD * self.margin))
 
     def inner_edges(self, window: Rect) -> NDArray[np.bool_]:
         """(4,) which sides of a window have more ground behind them."""
@@ -61,11 +68,13 @@ class Grid:
         return np.asarray(((window - bounds) * OUTWARD < guard) & self.inner_edges(window))
 
     def second_looks(self, bounds: Bounds, window: Rect) -> list[tuple[Rect, Bounds]]:
-        """Windows with room for twice as much of each cut box, and the boxes that each is for.
+        """Windows with room for the rest of each cut box, and the boxes that each is for.
 
         Neighbours share a window where that is less work than one each.
         """
-        reach = MARGIN + np.minimum(_length(bounds) * np.where(self.cut(bounds, window), 1, 0.25), TILE / 2)
+        # The tile that holds an object's centre sees half of it and a margin, so the rest is two margins shorter.
+        beyond = np.clip(_length(bounds) - MARGIN, MARGIN, TILE / 2)
+        reach = np.where(self.cut(bounds, window), beyond, MARGIN)
         wanted = np.clip(bounds, *_limits(window)) + OUTWARD * reach
         looks: list[tuple[Rect, list[int]]] = []
         for index in np.lexsort(wanted.T[:2]).tolist():
@@ -78,7 +87,14 @@ class Grid:
                     break
             else:
                 looks.append((own, [index]))
-        return [(look, bounds[members]) for look, members in looks]
+        return [(self._common(look), bounds[members]) for look, members in looks]
+
+    def _common(self, window: Rect) -> Rect:
+        """The window grown to one of a few sizes: preparing for a new size costs a runtime more than a look."""
+        start, end, first, last = np.reshape([*window, *self.extent], (4, 2))
+        size = np.minimum(end - start + (start - end) % max(SIZE_STEP, self.stride), last - first)
+        start = np.clip(start - (size - (end - start)) // (2 * self.stride) * self.stride, first, last - size)
+        return self._around(np.hstack([start, start + size]))
 
     def _cuts(self, side: int) -> list[int]:
         step = self.stride * math.ceil(side / math.ceil(side / self.tile) / self.stride)

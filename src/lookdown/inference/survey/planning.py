@@ -62,7 +62,7 @@ def plan_jobs(
                 label = source if isinstance(source, str) else "The array"
                 scale = match_scale(spec, label, options.scale, options.resolution or raster.resolution)
                 sheet = Sheet(name, source, raster.width, raster.height, raster.georeference, scale)
-                grid = Grid.over(*raster.scaled_size(scale), spec.stride)
+                grid = Grid.over(*raster.scaled_size(scale), spec)
         except LookdownError as error:
             return error
         return _Header(sheet, grid, stamp(source) if stamped else None)
@@ -77,7 +77,7 @@ def plan_jobs(
 
     sheets, stamps = [header.sheet for header in headers], {header.sheet: header.stamp for header in headers}
     beside = find_neighbours(sheets, spec.longest + MARGIN) if options.join and len(sheets) > 1 else [[]] * len(sheets)
-    common = (model.digest, code_digest(), options) if stamped else None
+    common = (model.digest, code_digest("model", "inference", "imagery"), options) if stamped else None
     jobs = []
     for (sheet, grid, _), neighbours in zip(headers, beside, strict=True):
         if neighbours:
