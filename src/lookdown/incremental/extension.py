@@ -39,7 +39,7 @@ def extend_model(model: Model, options: Options, method: str, settings: Sequence
     torch.manual_seed(options.seed)
     classes = found.data.classes
     objective = Distilled(model, classes, preset, method) if preset.distil else private_branch(model, classes, preset)
-    trained = run_job(objective, found, scale, preset, options, val)
+    trained = run_job(objective, found, scale, preset, options, val, None if preset.distil else model)
     if isinstance(objective, Distilled) and (report := objective.report()):
         say(report)
     return replace(trained, before=before)

@@ -6,6 +6,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from lookdown.errors import LookdownError
 from lookdown.evaluation import Scores, best_threshold, predict_dataset, score
@@ -15,6 +16,7 @@ from lookdown.geometry import Boxes
 from lookdown.messages import say
 from lookdown.model.device import has_bf16, pick_device
 from lookdown.model.file import Model, load_model, save_model
+from lookdown.model.ranges import with_ranges
 from lookdown.training import ranks
 from lookdown.training.budget import Budget
 from lookdown.training.crops import Crops
@@ -29,12 +31,22 @@ from lookdown.training.survey import Survey
 HELD_OUT_UNTIL = 0.75
 """Some images are held out for this share of the run. They then set the threshold, and join the training."""
 HELD_OUT_SHARE, HELD_OUT_IMAGES = 0.12, 40
+RANGE_BATCHES = 5
 
 
 def run_job(
-    objective: Objective, found: Survey, scale: float, preset: Preset, options: Options, val: Dataset | None
+    objective: Objective,
+    found: Survey,
+    scale: float,
+    preset: Preset,
+    options: Options,
+    val: Dataset | None,
+    frozen: Model | None = None,
 ) -> Trained:
-    """Train the network's last branch on the surveyed data, seen at `scale`, and write the model."""
+    """Train the network's last branch on the surveyed data, seen at `scale`, and write the model.
+
+    `frozen` is the model that is being extended, if none of its weights may change.
+    """
     network, data = objective.network, found.data
     job = _digest(objective, found, scale, preset, options)
     checkpoint = options.checkpoint
@@ -75,7 +87,8 @@ def run_job(
             progress.held_out = {}
             if not ranks.rank():
                 progress.threshold, progress.held_out = _calibrate(network.to_model(), held, options)
-    trainer.run(crops(data), 1.0)
+    everything = crops(data)
+    trainer.run(everything, 1.0)
 
     model, branch = network.to_model(), network.spec.branches[-1]
     recipe = {"preset": preset.name, "steps": progress.step, "seed": options.seed, "images": len(data.images)}
@@ -89,6 +102,11 @@ def run_job(
     model = Model(replace(model.spec, branches=(*model.spec.branches[:-1], branch)), model.weights)
     if ranks.rank():
         return Trained(model.spec, model.weights, options.out)
+    if (
+        model.spec.backbone.name == Preset.backbone and preset.pyramid.kind == "light"
+    ):  # where 8 bits were measured to be free
+        batches = (torch.from_numpy(everything[step].pixels) for step in range(RANGE_BATCHES))
+        model = with_ranges(model, batches, frozen)
     save_model(model, options.out)
     checkpoint.unlink(missing_ok=True)
     say(f"Trained for {progress.step} steps in {time.monotonic() - trainer.budget.started:.0f} s.")
