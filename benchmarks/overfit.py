@@ -33,6 +33,7 @@ def cut_windows(data: Path, out: Path) -> Path:
             origin = np.maximum(np.rint(box[:2] * scale - SIDE / 2), 0)
             boxes = image.boxes.transformed(np.column_stack([scale * np.eye(2), -origin]))
             whole = ((boxes.bounds >= 0) & (boxes.bounds <= SIDE)).all(1) & ~boxes.difficult
+            whole &= boxes.xywha[:, 2:4].min(1) >= OBJECT / 2  # the papers' assigners may give a speck no site
             seen = (boxes.bounds[:, :2] < SIDE).all(1) & (boxes.bounds[:, 2:] > 0).all(1)
             if scale <= 1.5 and (seen == whole).all() and whole.sum() > best.get(label, (0,))[0]:
                 best[label] = whole.sum(), image.path, scale, origin, boxes[whole]

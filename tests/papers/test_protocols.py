@@ -39,15 +39,16 @@ def horizontal(data, tmp_path_factory):
         for bounds, label in zip(image.boxes.bounds, image.boxes.labels, strict=True):
             rows.append(",".join(map(str, [image.path, *bounds, source.classes[label]])))
     (labels := folder / "labels.csv").write_text("\n".join(rows))
-    settings = [*TINY, "calibrate=false", "crops.size=96"]
+    settings = [*TINY, "calibrate=false", "crops.size=96", "crops.mosaic=false", "crops.turns=1", "crops.zoom=1"]
+    settings += ["crops.colour=0", "schedule.rate=0.01"]
     return lookdown.train(
-        labels, folder / "m.safetensors", weights="random", set=settings, epochs=60, scale=0.75, val=labels
+        labels, folder / "m.safetensors", weights="random", set=settings, epochs=40, scale=0.75, val=labels
     )
 
 
 def test_labels_without_orientation_give_a_horizontal_model_that_learns(horizontal):
     assert horizontal.spec.branches[0].head.kind == "light-gfl"
-    assert horizontal.scores.map50 > 70
+    assert horizontal.scores.map50 > 70, horizontal.scores
 
 
 @pytest.mark.parametrize(("method", "branches"), [("private", 2), ("erd", 1), ("mds-dist", 2)])
