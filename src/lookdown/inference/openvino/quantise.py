@@ -1,6 +1,5 @@
 """Convolutions in 8-bit integers, from the input ranges that training stored in the model."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import cv2
@@ -10,6 +9,8 @@ from numpy.typing import NDArray
 from openvino import opset13 as ops
 
 from lookdown.inference.openvino.split import feature_convolutions
+from lookdown.model.file import Model
+from lookdown.model.spec import BackboneSpec
 
 Array = NDArray[Any]
 HEADROOM = 1.2
@@ -18,16 +19,17 @@ CAREFUL = 320
 """Filters of up to this many weights are rounded with care. Those are the early ones, where errors matter most."""
 
 
-def quantise(graph: Any, ranges: Mapping[str, Array]) -> None:
-    """Rewrite a graph whose convolutions bear their modules' names. The first stays exact: it sees faint edges."""
-    named = {node.friendly_name.split("/")[0]: node for node in feature_convolutions(graph)[1:]}
+def quantise(graph: Any, model: Model) -> None:
+    """Rewrite the model's graph, whose convolutions bear their modules' names."""
+    ranges, convolutions = model.ranges, feature_convolutions(graph)
+    named = {node.friendly_name.split("/")[0]: node for node in convolutions if _weights(node).size}
     # In order of their names, a first branch comes before later ones, and sets the steps of a map that they share.
-    layers = [(named[name], ranges[name]) for name in sorted(named) if name in ranges and _weights(named[name]).size]
+    layers = [(named[name], ranges[name]) for name in sorted(named) if name in ranges]
     if not layers:
         return
     careful = [node for node, _ in layers if _weights(node)[0].size <= CAREFUL]
     samples = dict(zip((node.name for node in careful), _sample_inputs(graph, careful), strict=True))
-    quantised: dict[str, tuple[Any, Array]] = {}
+    quantised = {convolutions[0].input_value(0).node.name: _pixels(graph, model.spec.backbone)}
     for node, largest in layers:
         source, weights = node.input_value(0), _weights(node)
         depthwise, signed = node.get_type_name() == "GroupConvolution", source.node.get_type_name() != "Relu"
@@ -55,6 +57,13 @@ def _weights(convolution: Any) -> Array:
     source = convolution.input_value(1).node
     weights = np.asarray(source.data) if source.get_type_name() == "Constant" else np.empty((0, 1, 1, 1))
     return weights.reshape(-1, *weights.shape[-3:])
+
+
+def _pixels(graph: Any, backbone: BackboneSpec) -> tuple[Any, Array]:
+    """The first convolution's input as `_quantise_map` gives it. It is in whole steps already, so nothing is lost."""
+    planes = ops.convert(ops.transpose(graph.input("pixels"), np.array([0, 3, 1, 2])), "f32")
+    mean = np.round(backbone.mean).astype(np.float32)[None, :, None, None]
+    return ops.fake_quantize(planes, np.float32(0), np.float32(255), -mean, 255 - mean, 256), 1 / np.array(backbone.std)
 
 
 def _quantise_map(source: Any, largest: Array, signed: bool, depthwise: bool) -> tuple[Any, Array]:

@@ -1,7 +1,7 @@
 """Compiles the exported graph for this processor, once, and runs it."""
 
 import platform
-from threading import Lock
+from threading import Event, Lock
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,6 +16,10 @@ from lookdown.model.file import Model
 
 MOST_STREAMS = 4
 """Windows in the network at once. Each holds its own feature maps, so further cores share these."""
+
+# OpenVINO's bindings set up tables at their first use, and deadlock if two threads do so at once: one holds a C++
+# guard and waits for the GIL, the other the reverse. So one tiny window goes through alone, once in each process.
+_warming, _warm = Lock(), Event()
 
 
 class _Stage(NamedTuple):
@@ -60,14 +64,22 @@ class OpenVinoRuntime:
     def predict(self, pixels: NDArray[np.uint8], threshold: float, alone: bool = False) -> Boxes:
         streams = 1 if alone else self._streams
         requests = self._borrow(streams)
+        with _warming:
+            if not _warm.is_set():
+                self._run(requests, np.zeros((self.spec.stride, self.spec.stride, self.spec.bands), np.uint8), 1)
+                _warm.set()
+        found = self._run(requests, pixels, threshold)
+        self._idle[streams].append(requests)
+        return found
+
+    @staticmethod
+    def _run(requests: list[Any], pixels: NDArray[np.uint8], threshold: float) -> Boxes:
         known = {"pixels": pixels[None], "threshold": np.array(threshold, np.float32)}
         for request in requests:
             request.start_async([known[port.any_name] for port in request.model_inputs], share_inputs=True)
             request.wait()
             known |= {name: request.get_tensor(port).data for port in request.model_outputs for name in port.names}
-        found = Boxes(*(known[name].copy() for name in ("boxes", "labels", "scores")))
-        self._idle[streams].append(requests)
-        return found
+        return Boxes(*(known[name].copy() for name in ("boxes", "labels", "scores")))
 
     def _borrow(self, streams: int) -> list[Any]:
         """A request for each stage, which no other thread is using."""
@@ -97,7 +109,7 @@ class OpenVinoRuntime:
         graph = read_graph(to_onnx(model).SerializeToString())
         parts = [("f32", graph)]
         if precision == "int8":
-            quantise(graph, model.ranges)
+            quantise(graph, model)
         if precision == "bfloat16" and feature_convolutions(graph):
             parts = list(zip(("bf16", "f32"), split(graph), strict=True))
         return [
