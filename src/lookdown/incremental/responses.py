@@ -12,6 +12,7 @@ from lookdown.incremental.selection import select
 from lookdown.model.gfl.heads import GflHead
 from lookdown.model.grid import to_device, to_host
 from lookdown.model.losses import quality_focal
+from lookdown.model.points.sparse import SparsePointHead
 from lookdown.model.sites import Sites, flatten
 from lookdown.training.recipe import Distillation
 
@@ -69,6 +70,10 @@ def _stages(student: Response, teacher: Response, rows: Tensor, recipe: Distilla
     """Classes and point sets, averaged over the head's stages. Points have no confidence, so scores select for both."""
     sites = Sites.at(rows, teacher.levels, teacher.head.strides)
     ours, theirs = (side.head.refine(side.table, side.logits, sites) for side in (student, teacher))
+    if isinstance(student.head, SparsePointHead):
+        # A box refinement numbers its points by the frame of those it is given, and that frame can jump.
+        for index, refinement in enumerate(student.head.refinements[1:], 2):
+            ours[index] = refinement(student.table, sites, theirs[index - 1].points)
     weight, pairs = teacher.head.scores(theirs).amax(1), list(zip(ours, theirs, strict=True))
     classes = [class_distance(own.logits, wanted.logits, recipe) for own, wanted in pairs]
     points = [point_distance(own.points, wanted.points, weight) for own, wanted in pairs]
