@@ -27,7 +27,7 @@ def show(result: object) -> None:
     """Print a command's result. Scenes that failed while the others went on make the exit status 1."""
     if "TORCHELASTIC_RUN_ID" in os.environ and os.environ["RANK"] != "0":
         return
-    print(json.dumps(result, indent=2) if isinstance(result, dict) else result)
+    print(json.dumps(result, indent=2) if isinstance(result, dict) else result, flush=True)
     if getattr(result, "failures", None):
         sys.exit(1)
 
@@ -48,3 +48,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except LookdownError as error:
         say(f"Error: {error}")
         sys.exit(1)
+    except BrokenPipeError:  # a reader such as `head` has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
