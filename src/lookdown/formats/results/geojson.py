@@ -10,10 +10,12 @@ from lookdown.files import atomic
 from lookdown.formats.results.scene import SceneResult, measure, numbers, rings
 from lookdown.formats.results.spool import spooled
 
+BEGINNING = '{"type":"FeatureCollection","features":['
+
 
 def write(scenes: Iterable[SceneResult], out: Path) -> None:
-    with atomic(out) as scratch, spooled(scenes, out.parent) as (crs, batches), scratch.open("w") as file:
-        file.write('{"type":"FeatureCollection","features":[')
+    with atomic(out) as scratch, spooled(scenes, out.parent) as (crs, batches), scratch.open("w", newline="") as file:
+        file.write(BEGINNING)
         for index, batch in enumerate(batches):
             file.write("," * bool(index) + ",".join(_features(batch, placed=bool(batch.crs) == bool(crs))))
         file.write("\n]}\n")
