@@ -1,12 +1,13 @@
 import os
 import signal
+import socket
 from pathlib import Path
 
 import numpy as np
 import pytest
 from support.painted import write_geotiff
 
-from lookdown import detect
+from lookdown import LookdownError, detect
 from lookdown.cli import main
 from lookdown.inference.survey.cluster import connect
 from lookdown.inference.survey.journal import Journal
@@ -41,3 +42,10 @@ def test_a_cluster_gives_the_local_result_also_when_a_worker_is_killed(model, tm
             main(["detect", str(model.path), "*.tif", "--out", "ray.geojson", "--score", "0.005", "--ray", "local"])
     assert not doomed
     assert Path("ray.geojson").read_bytes() == Path("local.geojson").read_bytes()
+
+
+def test_a_cluster_that_does_not_answer_is_named(model):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(LookdownError, match="Cannot reach a Ray cluster"):
+            detect(model, np.zeros((32, 32, 3), np.uint8), ray=f"127.0.0.1:{deaf.getsockname()[1]}")

@@ -12,6 +12,7 @@ from support.painted import assert_one_box_each, paint, write_geotiff
 
 from lookdown import LookdownError, detect, load_model
 from lookdown.cli import main
+from lookdown.inference.windows import TILE
 
 MODEL = "painted.safetensors"
 SHIP = (100, 60, 60, 20, 0)
@@ -135,15 +136,15 @@ def test_tiled_and_striped_files_give_the_same_objects_in_memory_that_does_not_g
     found, peaks = [], []
     for rows, tiled in (3, True), (3, False), (12, True):
         with rasterio.open(
-            "big.tif", "w", "GTiff", 512, 1536 * rows, 3, dtype="uint8", tiled=tiled, sparse_ok=True
+            "big.tif", "w", "GTiff", 512, TILE * rows, 3, dtype="uint8", tiled=tiled, sparse_ok=True
         ) as file:
-            file.write(paint(256, 128, [SHIP]).transpose(2, 0, 1), window=((1476, 1604), (0, 256)))
+            file.write(paint(256, 128, [SHIP]).transpose(2, 0, 1), window=((TILE - 60, TILE + 68), (0, 256)))
         tracemalloc.start()
         found.append(detect(MODEL, "big.tif").boxes.xywha.tolist())
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert found[0] == found[1] == found[2] != []
-    assert peaks[2] < 512 * 1536 * 12 * 3 / 2
+    assert peaks[2] < 512 * TILE * 12 * 3 / 2
 
 
 def test_an_area_limits_the_search_and_gives_counts_per_polygon(painted, capsys):
@@ -201,3 +202,19 @@ def test_past_a_limit_objects_stream_to_the_file_and_are_not_held(monkeypatch):
     assert len(found) == 4
     with pytest.raises(LookdownError, match="not held in memory"):
         list(found)
+
+
+@pytest.mark.parametrize("out", ["found.geojson", "found.csv", "found.gpkg"])
+def test_results_that_may_have_been_corrected_are_not_replaced_unasked(out):
+    detect(MODEL, photo("a.png"), out=out)
+    if out.endswith("geojson"):
+        detect(MODEL, "a.png", out=out)
+        Path(out).write_text(json.dumps(json.loads(Path(out).read_text()), indent=1))
+    elif out.endswith("csv"):
+        detect(MODEL, "a.png", out=out)
+        Path(out).write_text("image_path,xmin,ymin,xmax,ymax,label\n")
+    before = Path(out).read_bytes()
+    with pytest.raises(LookdownError, match="--overwrite"):
+        detect(MODEL, "a.png", out=out)
+    assert Path(out).read_bytes() == before
+    assert len(detect(MODEL, "a.png", out=out, overwrite=True)) == 1

@@ -1,10 +1,13 @@
 import json
 import os
+import shutil
+from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 import torch
+from PIL import Image
 
 from lookdown import LookdownError, export
 from lookdown.cli import main
@@ -53,3 +56,13 @@ def test_no_model_is_overwritten_unasked(model, exported):
     for out, words in (exported, "--overwrite"), (model.path, "also an input"), (exported.with_suffix(".pt"), ".onnx"):
         with pytest.raises(LookdownError, match=words):
             export(model.path, out)
+
+
+def test_the_manuals_example_runs(exported, tmp_path, monkeypatch, capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "detection.md").read_text()
+    example = manual.split("```python")[-1].split("```")[0].replace('facts["thresholds"]', "([0.005] * 3)")
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(exported, "model.onnx")
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (70, 100, 3), np.uint8)).save("photo.jpg")
+    exec(example, {})
+    assert {line.split()[0] for line in capsys.readouterr().out.splitlines()} >= {"plane", "car"}

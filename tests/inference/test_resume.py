@@ -13,16 +13,17 @@ from lookdown import LookdownError, Model, detect
 from lookdown.cli import main
 from lookdown.inference.survey.journal import open_journal
 from lookdown.inference.survey.stamp import stamp
+from lookdown.inference.windows import TILE
 
 MODEL = "painted.safetensors"
 TILES = 8
-TRUTH = [(x, 32, 40, 16, 0.2) for x in range(96, 1536 * TILES, 480)]
+TRUTH = [(x, 32, 40, 16, 0.2) for x in range(96, TILE * TILES, 480)]
 
 
 @pytest.fixture
 def interrupted(painted, monkeypatch):
     """A run over scene.tif that was stopped after five tiles."""
-    write_geotiff("scene.tif", paint(1536 * TILES, 64, TRUTH))
+    write_geotiff("scene.tif", paint(TILE * TILES, 64, TRUTH))
     painted.feeders, predict = 1, painted.predict
 
     def tiring(*arguments):
@@ -51,7 +52,7 @@ def test_nothing_is_reused_after_a_change(interrupted, change):
     options = {"score": {"score": 0.5}, "bands": {"bands": "2,1,3"}}.get(change, {})
     model = Model(painted_spec(resolution=0.5), {"new": np.ones(1)}) if change == "model" else MODEL
     if change == "input":
-        write_geotiff("scene.tif", paint(1536 * TILES, 64, TRUTH[5:]))
+        write_geotiff("scene.tif", paint(TILE * TILES, 64, TRUTH[5:]))
     detect(model, "scene.tif", out="found.geojson", resume=change != "no resume", **options)
     assert len(interrupted.windows) == TILES
 
@@ -125,6 +126,7 @@ def test_urls_are_read_and_their_changes_seen(painted, monkeypatch):
 KILLED_AFTER_THREE_TILES = """
 import itertools, os, signal, sys
 from lookdown.cli import main
+from lookdown.inference.windows import TILE
 from lookdown.inference.survey.journal import Journal
 
 def put_and_die(*arguments, put=Journal.put, count=itertools.count(1)):
@@ -139,7 +141,7 @@ main(sys.argv[1:])
 
 def test_a_killed_process_harms_no_earlier_result_and_loses_no_tile(model, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    write_geotiff("scene.tif", np.random.default_rng(0).integers(0, 256, (32, 1536 * 5, 3), np.uint8))
+    write_geotiff("scene.tif", np.random.default_rng(0).integers(0, 256, (32, TILE * 5, 3), np.uint8))
     command = ["detect", str(model.path), "scene.tif", "--out", "found.csv", "--score", "0.005"]
     main(command)
     unbroken = Path("found.csv").read_text()

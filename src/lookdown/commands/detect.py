@@ -8,8 +8,7 @@ from lookdown.commands.lists import band_list
 from lookdown.commands.models import ModelArgument
 from lookdown.errors import LookdownError
 from lookdown.files import check_output
-from lookdown.formats.results import MAP_FORMATS, check_results_output
-from lookdown.formats.results.write import result_format
+from lookdown.formats.results import MAP_FORMATS
 from lookdown.imagery import open_raster
 from lookdown.inference.merge import RANKING_SCORE
 from lookdown.inference.runtime import RuntimeName
@@ -17,10 +16,9 @@ from lookdown.inference.scale import check_scale
 from lookdown.inference.survey.conduct import conduct
 from lookdown.inference.survey.detections import Detections
 from lookdown.inference.survey.inputs import Given, find_sources
+from lookdown.inference.survey.output import SUBMISSIONS, check_destination
 from lookdown.inference.survey.planning import Options
 from lookdown.model.file import as_model
-
-SUBMISSIONS = ("dota", "dota-task2")
 
 if TYPE_CHECKING:
     Images = Given | Sequence[Given]
@@ -79,7 +77,7 @@ def detect(
     ray
         The address of a Ray cluster to share the work, or local to start one here.
     overwrite
-        Replace existing labels (coco, yolo and the like). Other results are replaced without it.
+        Replace whatever is at --out. An earlier run's GeoJSON, CSV, DOTA files or picture are replaced without it.
     """
     check_scale(scale, resolution)
     if score is not None and not 0 <= score <= 1:
@@ -98,7 +96,7 @@ def detect(
         if drawn:
             check_output(out, overwrite=True, inputs=inputs)
         else:
-            format = check_results_output(out, format, overwrite or _is_result(out, format), inputs)
+            format = check_destination(out, format, overwrite, inputs)
     if score is None and format in SUBMISSIONS:
         score = RANKING_SCORE
     chosen = band_list(bands)
@@ -121,10 +119,3 @@ def detect(
             save_picture(draw_scene(raster, found.boxes, found.classes), out)
         found.out = out
     return found
-
-
-def _is_result(out: Path, format: str | None) -> bool:
-    """Whether an output may be replaced unasked: not a model, nor labels, which people correct where they lie."""
-    if out.suffix == ".safetensors":
-        return False
-    return result_format(out, format) in (*MAP_FORMATS, *SUBMISSIONS)

@@ -14,7 +14,7 @@ Rect = tuple[int, int, int, int]
 Bounds = NDArray[np.float64]
 """(N, 4) rectangles, anywhere."""
 
-TILE = 1536
+TILE = 1280
 """The longest side of a tile. Larger ones spend less on margins, but more on memory and on cache misses."""
 MARGIN = 64
 """The least context around a tile. Objects too long for the margin get a second look."""

@@ -43,7 +43,7 @@ class OpenVinoRuntime:
     def __init__(self, model: Model, exact: bool = False) -> None:
         self.spec = model.spec
         self._threads = count_threads()
-        self._streams = min(self._threads, MOST_STREAMS)
+        self._streams = min(self._threads, max(2, self._threads // 4), MOST_STREAMS)
         self.feeders = self._streams + 1
         self._core = core = openvino.Core()
         # On Arm, OpenVINO's int8 kernels are not the ones that were measured.
@@ -102,11 +102,11 @@ class OpenVinoRuntime:
         }
 
     def _compile(self, model: Model, precision: str) -> list[_Stage]:
+        from lookdown.inference.openvino.exporting import onnx_of
         from lookdown.inference.openvino.quantise import quantise
         from lookdown.inference.openvino.split import feature_convolutions, read_graph, split
-        from lookdown.model.export import to_onnx
 
-        graph = read_graph(to_onnx(model).SerializeToString())
+        graph = read_graph(onnx_of(model))
         parts = [("f32", graph)]
         if precision == "int8":
             quantise(graph, model)

@@ -1,6 +1,8 @@
 """Tiles searched by the workers of a Ray cluster, with the same code as here."""
 
 import os
+import re
+import socket
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
@@ -49,10 +51,12 @@ def connect(address: str) -> Iterator[Any]:
             return
         stack.callback(ray.shutdown)
         try:
+            if found := re.fullmatch(r"([\w.-]+):(\d+)", address):  # Ray itself would keep trying for minutes
+                socket.create_connection((found[1], int(found[2])), timeout=10).close()
             ray.init(address, logging_level="error", **(_local_settings(stack) if address == "local" else {}))
-        except (ConnectionError, ValueError) as error:
+        except (OSError, OverflowError, ValueError) as error:
             raise LookdownError(
-                f"Cannot reach a Ray cluster at {address}: {error} Give HOST:PORT, or local."
+                f"Cannot reach a Ray cluster at {address}: {error}. Give HOST:PORT, or local."
             ) from error
         yield ray
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lookdown.errors import LookdownError
-from lookdown.formats.results import SceneResult, check_results_output, write_results
+from lookdown.formats.results import SceneResult, write_results
 from lookdown.geometry import Boxes, Floats
+from lookdown.inference.survey.output import check_destination
 
 MOST_HELD = 1_000_000
 """Objects kept in memory when they also go to a file."""
@@ -67,9 +68,9 @@ class Detections:
         """All objects as arrays, scene after scene, each by falling score. Labels index `classes`."""
         return Boxes.concatenate(scene.boxes for scene in self.scenes)
 
-    def save(self, out: str | Path, format: str | None = None) -> None:
+    def save(self, out: str | Path, format: str | None = None, *, overwrite: bool = False) -> None:
         """Write the objects, as `detect` does with `out` and `format`."""
-        check_results_output(out, format, True, [scene.source for scene in self.scenes])
+        check_destination(Path(out), format, overwrite, [scene.source for scene in self.scenes])
         write_results(self.scenes, out, format)
 
     def __len__(self) -> int:
