@@ -8,7 +8,6 @@ objects; the peers' weights are random, so they find nothing, which is their fas
 The peers run with all cores (OMP_NUM_THREADS), offline, and save no pictures.
 """
 
-import argparse
 import os
 import tempfile
 from contextlib import chdir
@@ -16,11 +15,10 @@ from pathlib import Path
 
 import numpy as np
 from contest import ask, best_time
-from mosaic import CRS, LOOKDOWN, grid, run, write_mosaic
+from mosaic import CRS, LOOKDOWN, arguments, grid, run, write_mosaic
 from PIL import Image
 
-from lookdown import detect, load_model
-from lookdown.formats.read import read_dataset
+from lookdown import detect
 from lookdown.imagery import open_raster
 from lookdown.inference.runtime import count_threads, open_runtime
 
@@ -84,15 +82,13 @@ def compare(model, peer, args):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("model")
-    parser.add_argument("data", help="labelled images")
+    parser = arguments(__doc__)
     parser.add_argument("--peers", metavar="PYTHON", help="an interpreter that has ultralytics, sahi and openvino")
     parser.add_argument("--side", type=int, default=8192, help="of the large scene")
     parser.add_argument("--images", type=int, default=1000, help="in the folder")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS)
     args = parser.parse_args()
-    model, data = load_model(Path(args.model).absolute()), read_dataset(Path(args.data).absolute())
+    model, data = args.model, args.data
     peer = args.peers and [Path(args.peers).absolute(), Path(__file__).absolute().with_name("detection_peers.py")]
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         os.environ |= {"OMP_NUM_THREADS": str(count_threads()), "LOOKDOWN_CACHE": scratch}

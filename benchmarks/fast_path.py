@@ -5,17 +5,14 @@
 The second part searches one mosaic of DATA's images with several sizes of tile, of which the first has no seam.
 """
 
-import argparse
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from mosaic import write_mosaic
+from mosaic import arguments, write_mosaic
 
-from lookdown import load_model
 from lookdown.evaluation import predict_dataset, score
 from lookdown.formats.dataset import Dataset, LabelledImage
-from lookdown.formats.read import read_dataset
 from lookdown.geometry import iou
 from lookdown.imagery import open_for
 from lookdown.inference.merge import RANKING_SCORE
@@ -50,12 +47,10 @@ def compare_seams(model, data, side):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("model")
-    parser.add_argument("data", help="labelled images")
+    parser = arguments(__doc__)
     parser.add_argument("--side", type=int, default=6144, help="of the mosaic")
     args = parser.parse_args()
-    model, data = load_model(args.model), read_dataset(args.data)
+    model, data = args.model, args.data
     compare_runtimes(model, data)
     compare_seams(model, data, args.side)
 

@@ -5,7 +5,6 @@
 Detection searches a mosaic of DATA with MODEL. Training learns a small synthetic scene from random weights.
 """
 
-import argparse
 import os
 import random
 import signal
@@ -17,10 +16,9 @@ import time
 from contextlib import chdir, suppress
 from pathlib import Path
 
-from mosaic import LOOKDOWN, run, write_mosaic
+from mosaic import LOOKDOWN, arguments, run, write_mosaic
 
 from lookdown import detect, load_model
-from lookdown.formats.read import read_dataset
 from lookdown.inference.survey.cluster import connect
 from lookdown.synthetic.scene import draw_scene, write_scene
 
@@ -71,15 +69,13 @@ def ray_worker(model, args):
 
 def main():
     jobs = {"detect": detection, "ray": ray_worker, "train": training}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("model")
-    parser.add_argument("data", help="labelled images")
+    parser = arguments(__doc__)
     parser.add_argument("--kills", type=int, default=20)
     parser.add_argument("--jobs", nargs="+", choices=jobs, default=list(jobs))
     parser.add_argument("--side", type=int, default=5000, help="of the mosaic")
     parser.add_argument("--epochs", type=int, default=5, help="enough to pass a checkpoint or two")
     args = parser.parse_args()
-    model, data = load_model(Path(args.model).absolute()), read_dataset(Path(args.data).absolute())
+    model, data = args.model, args.data
     random.seed(0)
     failed = False
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):

@@ -6,19 +6,17 @@ Each scene is a mosaic of DATA's labelled images. The GeoJSON is taken from long
 rasterio alone, and scored against the labels. Joins between the images look like objects, which costs some AP.
 """
 
-import argparse
 import json
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import rasterio.warp
-from mosaic import CRS, LOOKDOWN, grid, run, write_mosaic
+from mosaic import CRS, LOOKDOWN, arguments, grid, run, write_mosaic
 
-from lookdown import detect, load_model
+from lookdown import detect
 from lookdown.evaluation import score
 from lookdown.formats.dataset import Dataset, LabelledImage
-from lookdown.formats.read import read_dataset
 from lookdown.geometry import Boxes, overlaps
 
 
@@ -31,19 +29,17 @@ def read_back(path, classes, metres):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("model")
-    parser.add_argument("data", help="labelled images")
+    parser = arguments(__doc__)
     parser.add_argument("--sides", type=int, nargs="+", default=[5000, 20_000])
     args = parser.parse_args()
-    model, data = load_model(args.model), read_dataset(args.data)
+    model, data = args.model, args.data
     metres = model.spec.resolution or 0.5
     detect(model, data.images[0].path)  # fills the cache
     for side in args.sides:
         with tempfile.TemporaryDirectory() as scratch:
             scene, out = Path(scratch, "scene.tif"), Path(scratch, "found.geojson")
             truth = write_mosaic(data, scene, side, metres)
-            cost = run(*LOOKDOWN, "detect", args.model, scene, "--out", out)
+            cost = run(*LOOKDOWN, "detect", model.path, scene, "--out", out)
             found = read_back(out, model.classes, metres)
         labelled = Dataset(data.classes, (LabelledImage("scene", None, truth),), "mosaic")
         ours, theirs, overlap = overlaps(found.xywha, truth.xywha)

@@ -1,14 +1,18 @@
 """What the detection benchmarks share: a large GeoTIFF of labelled images, and measuring a whole process."""
 
+import argparse
 import itertools
 import json
 import subprocess
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import rasterio
 
+from lookdown import load_model
+from lookdown.formats.read import read_dataset
 from lookdown.geometry import Boxes
 from lookdown.imagery import open_raster
 
@@ -38,6 +42,14 @@ def run(*command, **options):
     if done.returncode:
         sys.exit(done.stderr[-3000:])
     return Cost(*json.loads(done.stdout))
+
+
+def arguments(description):
+    """A parser with the model and the data, for a benchmark to add its options to."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("model", type=lambda path: load_model(Path(path).absolute()))
+    parser.add_argument("data", type=lambda path: read_dataset(Path(path).absolute()), help="labelled images")
+    return parser
 
 
 def grid(metres):

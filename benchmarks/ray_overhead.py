@@ -3,27 +3,23 @@
 python benchmarks/ray_overhead.py MODEL DATA
 """
 
-import argparse
 import tempfile
 import time
 from pathlib import Path
 
-from mosaic import write_mosaic
+from mosaic import arguments, write_mosaic
 
-from lookdown import detect, load_model
-from lookdown.formats.read import read_dataset
+from lookdown import detect
 from lookdown.inference.runtime import count_threads
 from lookdown.inference.survey.cluster import connect
 from lookdown.inference.windows import Grid
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("model")
-    parser.add_argument("data", help="labelled images")
+    parser = arguments(__doc__)
     parser.add_argument("--side", type=int, default=9216, help="of the mosaic")
     args = parser.parse_args()
-    model, data = load_model(args.model), read_dataset(args.data)
+    model, data = args.model, args.data
     photos = [image.path for image in data.images[: 2 * count_threads()]]
 
     def timed(images, **options):

@@ -113,7 +113,7 @@ def touching(bounds: Bounds, others: Bounds) -> NDArray[np.bool_]:
     """(N,) which rectangles meet any of the (few) others."""
     first, second = bounds[:, None], others[None]
     meet = (first[..., :2] <= second[..., 2:]) & (second[..., :2] <= first[..., 2:])
-    return np.asarray(meet.all(axis=2).any(axis=1))
+    return np.asarray(meet.all(axis=2).any(axis=-1))
 
 
 def _limits(rect: Rect) -> tuple[Rect, Rect]:

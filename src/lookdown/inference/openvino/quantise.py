@@ -103,5 +103,7 @@ def _sample_inputs(graph: Any, convolutions: list[Any]) -> list[Array]:
             for band, value in zip(image, rng.normal(rng.uniform(0, 255), 40, bands), strict=True):
                 cv2.fillConvexPoly(band, cv2.boxPoints(box).astype(np.int32), (value,), cv2.LINE_AA)
     inputs = openvino.Model([ops.add(node.input_value(0), np.float32(0)) for node in convolutions], [pixels.node])
-    compiled = openvino.Core().compile_model(inputs, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    # On one thread, so that every node of a cluster rounds alike.
+    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
+    compiled = openvino.Core().compile_model(inputs, "CPU", settings)
     return list(compiled(images.transpose(0, 2, 3, 1)).values())

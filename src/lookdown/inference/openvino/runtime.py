@@ -74,7 +74,7 @@ class OpenVinoRuntime:
 
     @staticmethod
     def _run(requests: list[Any], pixels: NDArray[np.uint8], threshold: float) -> Boxes:
-        known = {"pixels": pixels[None], "threshold": np.array(threshold, np.float32)}
+        known: dict[str, Any] = {"pixels": pixels[None], "threshold": np.array(threshold, np.float32)}
         for request in requests:
             request.start_async([known[port.any_name] for port in request.model_inputs], share_inputs=True)
             request.wait()

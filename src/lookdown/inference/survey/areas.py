@@ -25,7 +25,7 @@ class Areas:
     def within(self, sheet: Sheet) -> shapely.Geometry:
         """All polygons as one, in the sheet's pixels."""
         polygons = read_area(self._path, sheet)
-        self._placed[sheet] = {index: polygons[index] for index in np.flatnonzero(~shapely.is_empty(polygons))}
+        self._placed[sheet] = {index: polygons[index] for index in np.flatnonzero(~shapely.is_empty(polygons)).tolist()}
         return shapely.union_all(list(self._placed[sheet].values()))
 
     def check(self) -> None:

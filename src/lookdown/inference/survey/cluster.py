@@ -1,5 +1,6 @@
 """Tiles searched by the workers of a Ray cluster, with the same code as here."""
 
+import logging
 import os
 import re
 import socket
@@ -53,7 +54,7 @@ def connect(address: str) -> Iterator[Any]:
         try:
             if found := re.fullmatch(r"([\w.-]+):(\d+)", address):  # Ray itself would keep trying for minutes
                 socket.create_connection((found[1], int(found[2])), timeout=10).close()
-            ray.init(address, logging_level="error", **(_local_settings(stack) if address == "local" else {}))
+            ray.init(address, logging_level=logging.ERROR, **(_local_settings(stack) if address == "local" else {}))
         except (OSError, OverflowError, ValueError) as error:
             raise LookdownError(
                 f"Cannot reach a Ray cluster at {address}: {error}. Give HOST:PORT, or local."

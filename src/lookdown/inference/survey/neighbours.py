@@ -113,7 +113,8 @@ class Mosaic:
         fit = np.linalg.lstsq(np.column_stack([ours, np.ones(len(ours))]), theirs)[0].T
         scale = round(float(abs(np.linalg.det(fit[:, :2])) ** -0.5), 6)
         start, end = np.floor(theirs.min(axis=0) * scale) - 2, np.ceil(theirs.max(axis=0) * scale) + 2
-        patch = self._raster(other).read(*map(int, start), *map(int, end - start), scale)
+        left, top, wide, high = map(int, (*start, *(end - start)))
+        patch = self._raster(other).read(left, top, wide, high, scale)
         fit *= scale
         fit[:, 2] += fit[:, :2].sum(axis=1) / 2 - 0.5 - start  # OpenCV counts from pixel centres
 

@@ -1,7 +1,7 @@
 """The survey itself: tiles go out to the workers, and finished scenes come back in order."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from itertools import islice
@@ -22,7 +22,7 @@ from lookdown.messages import progress
 class Survey:
     """Iterate over it for each scene and its objects. A scene of which any tile fails gives None."""
 
-    tiles: dict[Job, Sequence[Rect]]
+    tiles: dict[Job, list[Rect]]
     workers: Workers
     journal: Journal | None = None
     failures: dict[str, str] = field(default_factory=dict)

@@ -12,7 +12,7 @@ def stamp(source: Source) -> str | None:
         return None
     try:
         stamps = [_of_file(name) for name in _files(source, set())]
-    except OSError:
+    except Exception:  # of files, GDAL or HTTP; whatever it is, the scene is just not resumed
         return None
     return None if None in stamps else repr(stamps)
 
