@@ -113,7 +113,7 @@ def test_urls_are_read_and_their_changes_seen(painted, monkeypatch):
         server.content = write_geotiff(Path("scene.tif"), paint(256, 64, TRUTH[:1])).read_bytes()
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/scene.tif"
-        Path("urls.txt").write_text(f"{url}\n{url}f\n")
+        Path("urls.txt").write_text(f"{url}\nmissing.tif\n")
         for _ in range(2):
             found = detect(MODEL, "urls.txt", out="found.csv", resume=True)
             assert (len(found), len(found.failures), len(painted.windows)) == (1, 1, 1)

@@ -4,9 +4,10 @@ import logging
 import os
 import re
 import socket
+import sys
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import replace
 from typing import Any
 from unittest.mock import patch
@@ -78,7 +79,7 @@ def _local_settings(stack: ExitStack) -> dict[str, Any]:
 @contextmanager
 def cluster(address: str, model: Model, runtime: RuntimeName | None) -> Iterator[Workers]:
     """One task a tile: on one GPU each if the cluster has any, else on one core each."""
-    with connect(address) as ray:
+    with redirect_stdout(sys.stderr), connect(address) as ray:  # Ray prints the death of a worker
         resources = ray.cluster_resources()
         gpus = 0 if runtime == "openvino" else int(resources.get("GPU", 0))
         if address == "local" and not gpus:
