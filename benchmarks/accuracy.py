@@ -73,7 +73,8 @@ class Bench:
 
     def joint(self) -> str:
         scores = self.run("joint", 10, "train", self.nwpu / "train")
-        return f"mAP50 {scores.map50:.1f}, mAP75 {scores.map75:.1f}; old {mean(scores, OLD):.1f}, new {mean(scores, NEW):.1f}"
+        halves = f"old {mean(scores, OLD):.1f}, new {mean(scores, NEW):.1f}"
+        return f"mAP50 {scores.map50:.1f}, mAP75 {scores.map75:.1f}; {halves}"
 
     def quick(self) -> str:
         scores = self.run("quick", 2, "train", self.nwpu / "train")

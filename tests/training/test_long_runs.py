@@ -65,7 +65,7 @@ def test_a_diverging_run_names_the_rate(bars, tmp_path):
 
 
 def test_a_run_that_learns_nothing_says_so(bars, tmp_path, capsys):
-    train(bars, tmp_path / "m.safetensors", "schedule.rate=0", epochs=1)
+    train(bars, tmp_path / "m.safetensors", "schedule.rate=1e-30", epochs=1)
     assert "too few" in capsys.readouterr().err
 
 

@@ -50,7 +50,7 @@ def test_extending_learns_the_new_class_and_changes_nothing_old(base, unseen, tm
 
 def test_fine_tuning_matches_classes_by_name(base, unseen, tmp_path, capsys):
     data = write_bars(tmp_path / "data", ("red", "blue"), seed=2)
-    settings = [*TINY, "schedule.rate=0"]
+    settings = [*TINY, "schedule.rate=1e-30"]
     model = lookdown.train(data, tmp_path / "m.safetensors", from_=base, epochs=1, set=settings)
     assert "will not find green" in capsys.readouterr().err
     old = lookdown.load_model(base)

@@ -20,7 +20,7 @@ class Losses:
     """Hull GIoU of the initial points."""
     guidance: float = 0.05
     """λ3: Chamfer distance from the initial points to the saliency peaks."""
-    corners: float = 1.0
+    corners: float = 2.5
     """Distance from each outer point to the box corner that lies furthest in its direction."""
     matches: int = 6
     """Sites that DDA gives each object; the paper has one."""

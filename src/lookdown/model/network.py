@@ -76,6 +76,7 @@ class Network(nn.Module):
         parts, first_label = [], 0
         for index, branch in enumerate(self.spec.branches):
             found = self.head(index).predict(pyramids[branch.pyramid], threshold)
-            parts.append(found._replace(labels=found.labels + first_label))
+            boxes = found.boxes + torch.tensor([*branch.shift, 0, 0, 0], dtype=torch.float32, device=pixels.device)
+            parts.append(found._replace(boxes=boxes, labels=found.labels + first_label))
             first_label += len(branch.classes)
         return Found(*(torch.cat(column) for column in zip(*parts, strict=True)))

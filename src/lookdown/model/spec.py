@@ -57,6 +57,8 @@ class BranchSpec:
     """Index into the model's pyramids, which branches may share."""
     threshold: float = 0.3
     """The default score threshold of its classes."""
+    shift: tuple[float, float] = (0.0, 0.0)
+    """Added to its boxes' centres, in model pixels: where the training labels lay relative to their objects."""
     longest: float = 256.0
     """The longest side among its training objects, in model pixels."""
     recipe: dict[str, str | int | float | bool] = field(default_factory=dict)

@@ -1,13 +1,20 @@
 """How far along a run is, by its steps or by the clock."""
 
+import math
 import statistics
 import time
 from collections import deque
 from dataclasses import dataclass, field
 
+from lookdown.formats.dataset import Dataset
+from lookdown.messages import say
+from lookdown.training import ranks
 from lookdown.training.checkpoint import Progress
+from lookdown.training.options import Options
+from lookdown.training.recipe import Preset
+from lookdown.training.sources import Source
 
-CLOSING_SECONDS = 3.0
+CLOSING_SECONDS = 3.5
 """Kept for writing the model and leaving Python."""
 
 
@@ -37,3 +44,20 @@ class Budget:
         pace = statistics.median_low(self._recent) if len(self._recent) > 2 else 0.0
         left = self.seconds - CLOSING_SECONDS - pace * self.closing_steps - progress.seconds
         progress.done = 1.0 if left <= pace else progress.done + (1 - progress.done) * pace / (left + pace)
+
+
+def plan_budget(sources: list[Source], preset: Preset, options: Options, val: Dataset | None) -> Budget:
+    per_step = preset.crops.batch * preset.crops.size**2
+    ground = sum(source.ground for source in sources)
+    epoch = math.ceil(ground / per_step / ranks.count())
+    epochs = options.epochs or (None if options.minutes else preset.epochs)
+    if epochs:
+        say(f"The budget is {epochs} epochs of {epoch} steps.")
+        return Budget(epoch, epochs * epoch, None, options.started)
+    minutes = options.minutes
+    if minutes is None:
+        minutes = min(max(math.isqrt(sum(len(source.boxes) for source in sources)) // 4, 3), 120)
+        say(f"No budget was given, so this takes {minutes} minutes. Choose another with --minutes or --epochs.")
+    # Detection costs well under a training step for the same pixels, and something for each image.
+    closing = len(val.images) * (0.6 * ground / len(sources) / per_step + 0.05) if val else 0
+    return Budget(epoch, None, 60 * minutes, options.started, closing)

@@ -12,6 +12,7 @@ from torch import nn
 
 from lookdown.errors import LookdownError
 from lookdown.files import atomic
+from lookdown.training.calibration import Calibration
 
 
 @dataclass
@@ -24,9 +25,7 @@ class Progress:
     done: float = 0.0
     seconds: float = 0.0
     loss: float = 0.0
-    threshold: float | None = None
-    held_out: dict[str, float] | None = None
-    """AP50 by class on the images that the threshold was chosen on."""
+    calibration: Calibration | None = None
 
 
 def save_checkpoint(

@@ -20,7 +20,7 @@ from lookdown.training.sources import Source
 from lookdown.training.window import Window, cut_window
 
 SMALLEST_CELL = 48
-BALANCE = 0.7
+BALANCE = 0.85
 """0 draws every object equally often, and 1 every class."""
 
 
@@ -136,7 +136,7 @@ def _anywhere(source: Source, random: np.random.Generator) -> NDArray[np.float64
 
 
 def _habits(boxes: Boxes, classes: int) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Per class: whether its boxes are always drawn upright, and whether they are also square, as for tanks or trees."""
+    """Per class: whether its boxes are always drawn upright, and whether they are also square, as for trees."""
     counts = np.maximum(np.bincount(boxes.labels, minlength=classes), 1)
     sides = boxes.xywha[:, 2:4]
     upright = np.bincount(boxes.labels, np.abs(np.sin(2 * boxes.xywha[:, 4])) < 0.02, classes) / counts >= 0.9

@@ -54,7 +54,7 @@ def orthogonalise(matrices: Tensor, steps: int = 4) -> Tensor:
         if step < steps - 1:
             gram = factor @ gram @ factor
     assert total is not None
-    return total @ matrices
+    return torch.bmm(total, matrices)
 
 
 def make_optimisers(network: Network, schedule: Schedule) -> list[torch.optim.Optimizer]:

@@ -16,7 +16,7 @@ ACCURATE = replace(
     DEFAULT,
     name="accurate",
     backbone="resnet50.a1_in1k",
-    pyramid=replace(DEFAULT.pyramid, width=192, adapters=1),
+    pyramid=replace(DEFAULT.pyramid, width=192),
     head=replace(DEFAULT.head, width=512),
     crops=replace(DEFAULT.crops, size=768, batch=8),
     schedule=replace(DEFAULT.schedule, rate=1e-3, frozen_stride=0),

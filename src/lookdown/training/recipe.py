@@ -17,7 +17,7 @@ class Cropping:
     """Fill a crop with many small windows, each around an object, in place of one large window."""
     context: tuple[float, float] = (24, 128)
     """The range of ground that a mosaic window adds to its object's width and height."""
-    background: float = 0.15
+    background: float = 0.25
     """The share of windows that are placed at random, not on an object."""
     rotate: bool = True
     turns: int = 4
@@ -33,8 +33,8 @@ class Schedule:
     """The optimiser and its learning rate."""
 
     optimiser: Literal["muon", "adamw", "sgd"] = "muon"
-    rate: float = 3e-3
-    backbone_rate: float = 0.3
+    rate: float = 4e-3
+    backbone_rate: float = 0.15
     """The backbone's share of the rate."""
     decay: float = 0.02
     warm_up: float = 0.03
@@ -85,7 +85,7 @@ class Preset:
 
     name: str = "default"
     backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
-    pyramid: PyramidSpec = PyramidSpec()
+    pyramid: PyramidSpec = PyramidSpec(adapters=1)
     head: HeadSpec = HeadSpec()
     adaptive: bool = True
     """Choose the scale, the pyramid's levels and the crop size from the labels."""

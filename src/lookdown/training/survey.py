@@ -15,10 +15,14 @@ from lookdown.imagery import open_for, open_raster
 from lookdown.messages import say, some
 from lookdown.training.recipe import Preset
 
-SMALL_OBJECT = 20.0
-"""The size in model pixels (root of the area) that the scale gives to the small objects of a data set."""
+SMALL_OBJECT = 14.0, 23.0
+"""The sizes in model pixels (root of the area) that small objects are enlarged to, and reduced to.
+
+Enlarging adds no detail and makes large objects harder, so it stops sooner.
+"""
 LARGE_OBJECT = 640.0
 """The longest that the scale lets large objects become, unless small ones would then vanish."""
+LEAST_OBJECT = 10.0
 SCALES = np.array([2.0**power * step for power in range(-5, 1) for step in (1, 1.25, 1.5)] + [2.0])
 
 
@@ -104,7 +108,7 @@ def _learnable(data: Dataset, sizes: dict[str, tuple[int, int]]) -> Dataset:
 def choose_scale(found: Survey) -> float:
     """The least magnification at which small objects are still easy to see: everything costs its square."""
     small, large = found.quantiles()
-    wanted = max(min(SMALL_OBJECT / small, LARGE_OBJECT / large), 0.5 * SMALL_OBJECT / small)
+    wanted = max(min(np.clip(small, *SMALL_OBJECT) / small, LARGE_OBJECT / large), LEAST_OBJECT / small)
     return float(SCALES[np.abs(np.log(SCALES / wanted)).argmin()])
 
 
