@@ -8,10 +8,13 @@ import numpy as np
 from lookdown.evaluation import Outcome, best_threshold, score
 from lookdown.formats.dataset import Dataset
 from lookdown.geometry import Boxes, Floats
+from lookdown.model.spec import BranchSpec
 
 LARGEST_SHIFT = 2.0
 """In model pixels."""
 FEWEST_MATCHES = 20
+EVEN_TRUST = 15
+"""With this many held-out objects, their best threshold counts as much as the usual one."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,9 @@ def calibrate(
     scale = np.array([scales[image.name] for image in held.images])[pairs.found_images[true], None]
     misses = (pairs.truth.xywha[pairs.nearest[true], :2] - pairs.found.xywha[true, :2]) * scale
     by_class = {name: result.ap50 for name, result in scores.classes.items()}
-    return Calibration(round(best_threshold(held, own, classes[first:]), 3), common_shift(misses), by_class)
+    trust = pairs.objects.sum() / (pairs.objects.sum() + EVEN_TRUST)
+    threshold = trust * best_threshold(held, own, classes[first:]) + (1 - trust) * BranchSpec.threshold
+    return Calibration(round(float(threshold), 3), common_shift(misses), by_class)
 
 
 def common_shift(misses: Floats) -> tuple[float, float]:
