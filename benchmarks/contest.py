@@ -20,12 +20,12 @@ def best_time(work: Callable[[], Any], seconds: float = 1.5) -> tuple[float, Any
     return min(times), result
 
 
-def ask(*command: object) -> Any:
+def ask(*command: object, patience: float = PATIENCE) -> Any:
     """Run a command and return the JSON that ends its output, or a string that says how it failed."""
     try:
-        done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=PATIENCE)
+        done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=patience)
     except subprocess.TimeoutExpired:
-        return f"no result in {PATIENCE} s"
+        return f"no result in {patience} s"
     if done.returncode:
         return f"failed with status {done.returncode}: {done.stderr.strip()[-120:]!r}"
     return json.loads(done.stdout[done.stdout.rfind("\n{") + 1 :])

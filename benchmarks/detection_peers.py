@@ -1,8 +1,9 @@
-"""The peers' side of detection.py, for their own interpreter. yolo26n-obb has random weights and finds nothing."""
+"""The peers' side of detection.py and training.py, for their own interpreter. yolo26n-obb has random weights."""
 
 import json
 import os
 import sys
+import time
 from pathlib import Path
 
 from contest import best_time
@@ -47,5 +48,27 @@ def array(path):
     print("\n" + json.dumps({"seconds": best_time(lambda: model.predict(pixels, verbose=False))[0]}))
 
 
+def train(data, minutes, images, results):
+    import torch
+    from ultralytics import YOLO, settings
+
+    settings.update(sync=False)
+    model, ends, side, batch = YOLO("yolo26n-obb.yaml"), [], 640, 8
+    model.add_callback("on_train_start", lambda _: torch.set_num_threads(os.cpu_count()))
+    model.add_callback("on_train_batch_end", lambda _: ends.append(time.perf_counter()))
+    recipe = {"imgsz": side, "batch": batch, "optimizer": "AdamW", "lr0": 1e-3, "cache": "ram", "device": "cpu"}
+    model.train(data=data, time=float(minutes) / 60, val=False, plots=False, project=os.fspath(Path.cwd()), **recipe)
+    rows = {name: [] for name in model.names.values()}
+    for result in model.predict(images, imgsz=side, conf=0.001, stream=True, verbose=False):
+        for label, score, quad in zip(result.obb.cls, result.obb.conf, result.obb.xyxyxyxy, strict=True):
+            numbers = " ".join(map(str, [float(score), *quad.flatten().tolist()]))
+            rows[model.names[int(label)]].append(f"{Path(result.path).stem} {numbers}\n")
+    Path(results).mkdir()
+    for name, lines in rows.items():
+        Path(results, f"Task1_{name}.txt").write_text("".join(lines))
+    print("\n" + json.dumps({"rate": batch * side**2 / float(torch.tensor(ends, dtype=float).diff().median())}))
+
+
 if __name__ == "__main__":
-    {"prepare": prepare, "scene": scene, "command": command, "array": array}[sys.argv[1]](*sys.argv[2:])
+    jobs = {"prepare": prepare, "scene": scene, "command": command, "array": array, "train": train}
+    jobs[sys.argv[1]](*sys.argv[2:])

@@ -2,15 +2,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import rasterio
 import shapely
 from support.shapes import COLOURS
 
+from lookdown.formats.dataset import LabelledImage
 from lookdown.formats.read import read_dataset
 from lookdown.geometry import Boxes, iou
+from lookdown.imagery import open_raster
+from lookdown.training.cache import keep_in_memory
 from lookdown.training.colour import jitter
 from lookdown.training.crops import Crops
 from lookdown.training.recipe import Cropping
-from lookdown.training.sources import Source, keep_in_memory
+from lookdown.training.sources import Source
 from lookdown.training.window import cut_window
 
 RGB = ("red", "green", "blue")
@@ -20,7 +24,7 @@ TURNING = np.zeros(2, bool)
 
 def sources(folder, scale=1.0, cached=True):
     found = [Source.of(image, (192, 192), scale, RGB, None) for image in read_dataset(folder).images]
-    keep_in_memory(found, 1 << 30 if cached else 0)
+    keep_in_memory(found, budget=1 << 30 if cached else 0)
     return found
 
 
@@ -42,7 +46,7 @@ def test_boxes_and_peaks_stay_on_their_objects(bars, scale):
 def test_a_quarter_turn_moves_pixels_and_boxes_alike(bars):
     source = sources(bars)[0]
     window = cut_window(source, np.array([[0.0, -1, 192], [1, 0, 0]]), 192, 192, TURNING)
-    assert np.array_equal(window.pixels, np.rot90(source.around(np.zeros((1, 2)))[0].pixels, -1))
+    assert np.array_equal(window.pixels, np.rot90(source.whole().pixels, -1))
     cx, cy, w, h, angle = source.boxes.xywha.T
     expected = np.column_stack([192 - cy, cx, w, h, angle + np.pi / 2])
     assert iou(window.boxes.xywha, expected).diagonal() == pytest.approx(1)
@@ -91,3 +95,35 @@ def test_colour_changes_keep_grey_grey(bands):
     assert changed.shape == grey.shape
     assert (changed == changed[..., :1]).all()
     assert not np.array_equal(changed, grey)
+
+
+def test_photos_that_do_not_fit_take_turns_in_memory(bars):
+    def crops():
+        found = [Source.of(image, (192, 192), 1, RGB, None) for image in read_dataset(bars).images]
+        keep_in_memory(found, budget=6 * found[0].nbytes)
+        return Crops(found, 2, PLAIN, 0)
+
+    used, seen = crops(), set()
+    for step in range(0, 450, 30):
+        last = used[step]
+        held = {source.path for source in used.sources if source._whole}
+        assert len(held) <= 4
+        seen |= held
+    assert len(seen) == 10
+    assert np.array_equal(last.pixels, crops()[step].pixels)
+
+
+@pytest.mark.parametrize("bands", [1, 4, 6])
+def test_any_number_of_bands_is_warped_alike(tmp_path, bands):
+    pixels = np.random.default_rng(0).integers(1, 255, (1, 96, 96), dtype=np.uint8).repeat(bands, 0)
+    with rasterio.open(
+        tmp_path / "a.tif", "w", "GTiff", 96, 96, bands, None, rasterio.Affine.scale(2), "uint8"
+    ) as file:
+        file.write(pixels)
+    with open_raster(tmp_path / "a.tif") as raster:
+        image = LabelledImage("a", str(tmp_path / "a.tif"), Boxes([[48, 48, 30, 20, 0.3]]))
+        source = Source.of(image, (96, 96), 1, raster.band_names, None)
+    crop = Crops([source], 1, PLAIN, 0)[0].pixels
+    assert crop.shape[3] == bands
+    assert crop.any()
+    assert np.abs(crop.astype(int) - crop[..., :1]).max() <= 8  # OpenCV interpolates two bands more coarsely

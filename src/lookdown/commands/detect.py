@@ -94,7 +94,9 @@ def detect(
         if drawn and len(sources) > 1:
             raise LookdownError(f"{out} can show one image, not {len(sources):,}. Give one, or end --out in .geojson.")
         if drawn:
-            check_output(out, overwrite=True, inputs=inputs)
+            from lookdown.report.picture import is_our_picture
+
+            check_output(out, overwrite=overwrite or is_our_picture(out), inputs=inputs)
         else:
             format = check_destination(out, format, overwrite, inputs)
     if score is None and format in SUBMISSIONS:

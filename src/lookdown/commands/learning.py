@@ -19,6 +19,8 @@ class LearningOptions(TypedDict, total=False):
         Labelled images to score at the end, never trained on. By default the data's own validation split, if any.
     images
         The image, or folder of images, that the labels describe, if they do not lie beside them.
+    val_images
+        The same for --val, if they are other ones.
     classes
         Learn only these classes, as a,b.
     keep
@@ -32,7 +34,7 @@ class LearningOptions(TypedDict, total=False):
     bands
         The bands to use, counted from 1, as 3,2,1.
     resolution
-        Metres per pixel, for images that do not say.
+        Metres per pixel, for images that do not say, or say it wrongly.
     scale
         Model pixels per image pixel. By default it follows from the objects' sizes, or from the model.
     minutes
@@ -49,6 +51,7 @@ class LearningOptions(TypedDict, total=False):
 
     val: str | Path | None
     images: str | Path | None
+    val_images: str | Path | None
     classes: str | Sequence[str] | None
     keep: Literal["all", "holding", "holding-or-empty"]
     splits: str | Sequence[str] | None

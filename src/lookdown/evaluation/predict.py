@@ -29,10 +29,12 @@ def predict_dataset(
     from lookdown.imagery import open_for
     from lookdown.inference.merge import RANKING_SCORE
     from lookdown.inference.runtime import open_runtime
+    from lookdown.inference.scale import match_scale, tell_resampling
     from lookdown.inference.scene import detect_raster
 
     network = open_runtime(model, runtime)
     found: dict[str, Boxes] = {}
+    scales = []
     with progress("Detecting") as update:
         for image in data.images:
             if image.path is None:
@@ -42,9 +44,10 @@ def predict_dataset(
                 # The box of an object on the border may be centred just beyond it.
                 area = area.buffer(image.boxes.xywha[:, 2:4].max() / 2)
             with open_for(image.path, model.spec.band_names, bands) as raster:
-                metres = resolution or image.resolution
-                found[image.name] = detect_raster(
-                    network, raster, score=RANKING_SCORE, scale=scale, resolution=metres, area=area
-                )
+                metres = resolution or image.resolution or raster.resolution
+                scales.append(match_scale(model.spec, raster.name, scale, metres))
+                found[image.name] = detect_raster(network, raster, score=RANKING_SCORE, scale=scales[-1], area=area)
             update(len(found) / len(data.images), "")
+    if scale is None:
+        tell_resampling(model.spec, scales)
     return found

@@ -47,6 +47,11 @@ def _relabel(data: Dataset, classes: Sequence[str]) -> Dataset:
         return data
     index = {class_key(name): label for label, name in enumerate(classes)}
     table = np.array([index.get(class_key(name), -1) for name in data.classes], np.int64)
-    relabelled = (replace(image.boxes, labels=table[image.boxes.labels]) for image in data.images)
+    # A GIS feature without a class is held as a difficult object of the first class. It may be of any, so it stays.
+    unnamed = (image.boxes.difficult & (image.boxes.labels == 0) & (data.format == "gis") for image in data.images)
+    relabelled = (
+        replace(image.boxes, labels=np.where(stays, table[:1].max(initial=0), table[image.boxes.labels]))
+        for image, stays in zip(data.images, unnamed, strict=True)
+    )
     images = (replace(one, boxes=boxes[boxes.labels >= 0]) for one, boxes in zip(data.images, relabelled, strict=True))
     return replace(data, classes=tuple(classes), images=tuple(images))

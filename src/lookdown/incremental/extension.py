@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from lookdown.errors import LookdownError
+from lookdown.formats.classes import keep_classes
 from lookdown.formats.dataset import Dataset
 from lookdown.formats.names import class_key
 from lookdown.incremental.private import private_branch
@@ -14,12 +15,13 @@ from lookdown.incremental.shared import RECIPES, Distilled
 from lookdown.inference.scale import match_scale
 from lookdown.messages import say, some
 from lookdown.model.file import Model
-from lookdown.training.job import run_job, scores_on
+from lookdown.training.job import run_job
 from lookdown.training.options import Options
 from lookdown.training.presets import PRESETS, change, with_boxes
 from lookdown.training.recipe import Preset
 from lookdown.training.result import Trained
 from lookdown.training.survey import fit_preset, survey
+from lookdown.training.validation import apart_from
 
 METHODS = ("private", *RECIPES)
 
@@ -30,19 +32,21 @@ def extend_model(model: Model, options: Options, method: str, settings: Sequence
     spec, preset = model.spec, _recipe(model, method, settings)
     data = _only_new(options.read_training(horizontal=not spec.oriented), model)
     val = options.read_validation(horizontal=not spec.oriented)
-    found = survey(data, options.bands, options.resolution, spec.band_names)
+    found = survey(apart_from(data, val), options.bands, options.resolution, spec.band_names)
     scale = match_scale(spec, str(options.data), options.scale, found.resolution)
     fitted = fit_preset(preset, found, scale)
     preset = replace(fitted, pyramid=preset.pyramid) if preset.distil else fitted
-    has_old = val and set(map(class_key, val.classes)) & set(map(class_key, model.classes))
-    before = scores_on(val, model, options) if val and has_old else None
+    if options.scale:
+        say(
+            f"The model keeps its scale of {spec.scale:.3g}. Pass --scale {scale:g} to detect on imagery like this too."
+        )
     torch.manual_seed(options.seed)
     classes = found.data.classes
     objective = Distilled(model, classes, preset, method) if preset.distil else private_branch(model, classes, preset)
-    trained = run_job(objective, found, scale, preset, options, val, None if preset.distil else model)
+    trained = run_job(objective, found, scale, preset, options, val, model)
     if isinstance(objective, Distilled) and (report := objective.report()):
         say(report)
-    return replace(trained, before=before)
+    return trained
 
 
 def _recipe(model: Model, method: str, settings: Sequence[str]) -> Preset:
@@ -82,11 +86,4 @@ def _only_new(data: Dataset, model: Model) -> Dataset:
             f"The model already knows {some(old, 20)}. These objects serve as counter-examples for the new classes; "
             "to improve their own detection, use `lookdown train --from MODEL`."
         )
-    kept = [image.boxes[is_new[image.boxes.labels]] for image in data.images]
-    images = tuple(
-        replace(image, boxes=replace(boxes, labels=(is_new.cumsum() - 1)[boxes.labels]))
-        for image, boxes in zip(data.images, kept, strict=True)
-    )
-    return replace(
-        data, classes=tuple(name for name, new in zip(data.classes, is_new, strict=True) if new), images=images
-    )
+    return keep_classes(data, [name for name, new in zip(data.classes, is_new, strict=True) if new], "The labels")

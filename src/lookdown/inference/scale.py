@@ -1,8 +1,11 @@
 """How much to resample a scene, so that its objects have the sizes that the model learnt."""
 
 import math
+from collections import Counter
+from collections.abc import Sequence
 
 from lookdown.errors import LookdownError
+from lookdown.messages import say, some
 from lookdown.model.spec import ModelSpec
 
 TOLERANCE = 0.05
@@ -38,3 +41,15 @@ def match_scale(spec: ModelSpec, name: str, scale: float | None, resolution: flo
             "If that is wrong, give the true metres per pixel with --resolution. To detect anyway, give --scale."
         )
     return spec.scale if abs(factor - 1) <= TOLERANCE else spec.scale * factor
+
+
+def tell_resampling(spec: ModelSpec, scales: Sequence[float]) -> None:
+    """Say which of these scales, from `match_scale`, are not the model's own."""
+    if spec.resolution is None:
+        return
+    changed = Counter(f"{spec.resolution * scale / spec.scale:.3g} m" for scale in scales if scale != spec.scale)
+    if count := changed.total():
+        say(
+            f"Resampling {count} scene{'s' * (count > 1)} from {some(changed)} per pixel to the "
+            f"{spec.resolution:.3g} m that the model learnt."
+        )

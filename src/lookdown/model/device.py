@@ -15,7 +15,7 @@ def pick_device() -> torch.device:
 def has_bf16(device: torch.device) -> bool:
     """Whether the hardware computes in bfloat16 itself; emulated, it is far slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 

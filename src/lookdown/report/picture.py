@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import ExifTags, Image, ImageDraw, ImageFont
 
 from lookdown.files import atomic
 from lookdown.geometry import Boxes
@@ -77,4 +77,15 @@ def draw_legend(classes: Sequence[str], counts: Sequence[int], width: int) -> ND
 def save_picture(pixels: NDArray[np.uint8], out: str | Path) -> None:
     """Write RGB pixels atomically, in the format that the suffix names."""
     with atomic(Path(out)) as scratch:
-        Image.fromarray(pixels).save(scratch, quality=92, subsampling=0, compress_level=2)
+        mark = Image.Exif()
+        mark[ExifTags.Base.Software] = "lookdown"
+        Image.fromarray(pixels).save(scratch, quality=92, subsampling=0, compress_level=2, exif=mark)
+
+
+def is_our_picture(path: Path) -> bool:
+    """Whether `save_picture` wrote this file, so that replacing it loses nobody's photo."""
+    try:
+        with Image.open(path) as picture:
+            return picture.getexif().get(ExifTags.Base.Software) == "lookdown"
+    except (OSError, Image.DecompressionBombError):
+        return False

@@ -6,16 +6,18 @@ import time
 from collections import deque
 from dataclasses import dataclass, field
 
-from lookdown.formats.dataset import Dataset
 from lookdown.messages import say
 from lookdown.training import ranks
 from lookdown.training.checkpoint import Progress
 from lookdown.training.options import Options
 from lookdown.training.recipe import Preset
 from lookdown.training.sources import Source
+from lookdown.training.validation import Validation
 
 CLOSING_SECONDS = 3.5
 """Kept for writing the model and leaving Python."""
+VALIDATION_SHARE = 0.25
+"""The most of a timed run that validation may take."""
 
 
 @dataclass
@@ -30,6 +32,16 @@ class Budget:
     """The cost of the final validation, in training steps."""
     _recent: deque[float] = field(default_factory=lambda: deque(maxlen=15))
 
+    @property
+    def pace(self) -> float:
+        """Seconds a step. The first steps also compile kernels, so they say little of it."""
+        return statistics.median_low(self._recent) if len(self._recent) > 2 else 0.0
+
+    @property
+    def affordable(self) -> float:
+        """The share of the validation data that there is time for."""
+        return min(VALIDATION_SHARE * (self.seconds or math.inf) / max(self.pace * self.closing_steps, 1e-9), 1)
+
     def advance(self, progress: Progress, duration: float) -> None:
         """Count a step that took `duration` seconds."""
         progress.step += 1
@@ -39,14 +51,14 @@ class Budget:
             return
         assert self.seconds is not None
         # What is left of the schedule is spread over the time that is left, so a pause skips none of it.
-        # The first steps also compile kernels and read images, so they say little of the pace.
         self._recent.append(duration)
-        pace = statistics.median_low(self._recent) if len(self._recent) > 2 else 0.0
-        left = self.seconds - CLOSING_SECONDS - pace * self.closing_steps - progress.seconds
+        pace = self.pace
+        left = self.seconds - CLOSING_SECONDS - pace * self.closing_steps * self.affordable - progress.seconds
         progress.done = 1.0 if left <= pace else progress.done + (1 - progress.done) * pace / (left + pace)
 
 
-def plan_budget(sources: list[Source], preset: Preset, options: Options, val: Dataset | None) -> Budget:
+def plan_budget(sources: list[Source], preset: Preset, options: Options, val: Validation | None, passes: int) -> Budget:
+    """`passes` is the number of models that the validation data will be searched with."""
     per_step = preset.crops.batch * preset.crops.size**2
     ground = sum(source.ground for source in sources)
     epoch = math.ceil(ground / per_step / ranks.count())
@@ -59,5 +71,5 @@ def plan_budget(sources: list[Source], preset: Preset, options: Options, val: Da
         minutes = min(max(math.isqrt(sum(len(source.boxes) for source in sources)) // 4, 3), 120)
         say(f"No budget was given, so this takes {minutes} minutes. Choose another with --minutes or --epochs.")
     # Detection costs well under a training step for the same pixels, and something for each image.
-    closing = len(val.images) * (0.6 * ground / len(sources) / per_step + 0.05) if val else 0
+    closing = passes * (0.5 * val.pixels / per_step + 0.05 * len(val.data.images)) if val else 0
     return Budget(epoch, None, 60 * minutes, options.started, closing)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from lookdown.geometry import Boxes
 from lookdown.model.targets import IGNORE_STRIDE, Targets
+from lookdown.training.cache import Turns
 from lookdown.training.colour import jitter
 from lookdown.training.recipe import Cropping
 from lookdown.training.sources import Source
@@ -48,13 +49,18 @@ class Crops:
         self.first_object = np.cumsum([0, *(len(source.boxes) for source in sources)])
         counts = np.bincount(everything.labels, minlength=classes)
         weights = counts[everything.labels] ** -(BALANCE * recipe.mosaic) * np.where(everything.difficult, 1e-9, 1)
-        self.object_odds, self.ground_odds = weights.cumsum(), np.sqrt([s.ground for s in sources]).cumsum()
+        self.weights, self.resident = (weights, np.sqrt([source.ground for source in sources])), Turns(sources)
+        self.object_odds, self.ground_odds = map(np.cumsum, self.weights)
         upright, self.is_round = _habits(everything, classes)
         # Upright boxes around long objects say nothing of the angle, so their images take quarter turns only.
         self.turns = [not (upright & ~self.is_round)[source.boxes.labels].any() for source in sources]
 
     def __getitem__(self, step: int) -> Batch:
         random, size = np.random.default_rng([self.seed, step, self.rank]), self.recipe.size
+        if self.resident.any:
+            factor = self.resident.weights(step)
+            self.object_odds = np.cumsum(self.weights[0] * factor.repeat(np.diff(self.first_object)))
+            self.ground_odds = np.cumsum(self.weights[1] * factor)
         pixels = np.empty((self.recipe.batch, size, size, len(self.sources[0].band_names)), np.uint8)
         ignore = np.empty((self.recipe.batch, size // IGNORE_STRIDE, size // IGNORE_STRIDE), bool)
         boxes, images, peaks = [], [], []
@@ -101,7 +107,7 @@ class Crops:
 
     def _pose(self, room: NDArray[np.int64], random: np.random.Generator) -> _Pose:
         """A view of an object that fits the room; else, and now and then anyway, of any labelled ground."""
-        for _ in range(6 if len(self.object_odds) and random.random() >= self.recipe.background else 0):
+        for _ in range(6 if self.object_odds[-1:].any() and random.random() >= self.recipe.background else 0):
             drawn = _draw(self.object_odds, random)
             image = int(np.searchsorted(self.first_object, drawn, "right")) - 1
             source, linear = self.sources[image], self._turn(image, random)
@@ -139,6 +145,10 @@ def _habits(boxes: Boxes, classes: int) -> tuple[NDArray[np.bool_], NDArray[np.b
     """Per class: whether its boxes are always drawn upright, and whether they are also square, as for trees."""
     counts = np.maximum(np.bincount(boxes.labels, minlength=classes), 1)
     sides = boxes.xywha[:, 2:4]
-    upright = np.bincount(boxes.labels, np.abs(np.sin(2 * boxes.xywha[:, 4])) < 0.02, classes) / counts >= 0.9
+    # Boxes drawn upright in another map projection all lean by the same few degrees.
+    lean = (boxes.xywha[:, 4] + np.pi / 4) % (np.pi / 2) - np.pi / 4
+    usual = np.array([np.median(lean[boxes.labels == label].tolist() or [0]) for label in range(classes)])
+    alike = np.bincount(boxes.labels, np.abs(lean - usual[boxes.labels]) < 0.01, classes) / counts >= 0.9
+    upright = alike & (np.abs(usual) < 0.07)
     square = np.bincount(boxes.labels, sides.max(1) < 1.3 * sides.min(1), classes) / counts >= 0.8
     return upright, upright & square

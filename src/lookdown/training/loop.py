@@ -44,6 +44,10 @@ class Trainer:
         self.budget.started -= self.progress.seconds
         say(f"Resuming at step {self.progress.step}, {self.progress.done:.0%} of the way.")
 
+    def save(self) -> None:
+        if self.progress.step and not ranks.rank():
+            save_checkpoint(self.checkpoint, self.network, self.optimisers, self.progress)
+
     def run(self, crops: Crops, until: float) -> None:
         """Train until this share of the budget is spent. Ctrl-C finishes the step and leaves a checkpoint."""
         progress = self.progress
@@ -52,7 +56,15 @@ class Trainer:
         saved = last = time.monotonic()
         with progress_bar("Training") as show, _deferred_interrupt() as interrupt, reused_memory():
             while progress.done < until:
-                loss = self._step(next(batches))
+                try:
+                    loss = self._step(next(batches))
+                except LookdownError:  # an image has become unreadable; once it is back, the run can resume
+                    self.save()
+                    raise
+                except torch.OutOfMemoryError as error:
+                    raise LookdownError(
+                        "The GPU ran out of memory. Try a smaller --set crops.batch= or crops.size=."
+                    ) from error
                 progress.loss += (loss - progress.loss) / min(progress.step + 1, 50)
                 now = time.monotonic()
                 self.budget.advance(progress, now - last)
@@ -64,10 +76,10 @@ class Trainer:
                         f"high for this backbone: try --set schedule.rate={self.schedule.rate / 4:g} --overwrite."
                     )
                 show(progress.done, f"step {progress.step}, loss {progress.loss:.2f}")
-                if stop or now - saved >= CHECKPOINT_SECONDS[progress.step % self.budget.epoch > 0]:
+                due = now - saved >= CHECKPOINT_SECONDS[progress.step % self.budget.epoch > 0]
+                if stop or due or until <= progress.done < 1:
                     saved = now
-                    if not ranks.rank():
-                        save_checkpoint(self.checkpoint, self.network, self.optimisers, progress)
+                    self.save()
                 if stop:
                     say(f"Stopped at step {progress.step}. The same command with --resume goes on from there.")
                     raise KeyboardInterrupt
@@ -76,8 +88,10 @@ class Trainer:
         steps = count(self.progress.step)
         if self.device.type != "cuda":  # the cores are better spent on the step itself
             return map(crops.__getitem__, steps)
-        workers = min(max((os.cpu_count() or 2) // ranks.count() - 1, 1), 12)
-        return iter(DataLoader(crops, None, sampler=steps, num_workers=workers))  # type: ignore[arg-type]
+        # Workers share the images that stay in memory, but each holds its own of those that take turns.
+        workers = min(max(_cores() // ranks.count() - 1, 1), 4 if crops.resident.any else 12)
+        loader: DataLoader[Batch] = DataLoader(crops, None, sampler=steps, num_workers=workers, worker_init_fn=_deafen)  # type: ignore[arg-type]
+        return iter(loader)
 
     def _step(self, batch: Batch) -> float:
         with autocast(self.device):
@@ -92,6 +106,16 @@ class Trainer:
                     group["lr"] = group["peak"] * rate_factor(self.schedule, self.progress.step, self.progress.done)
                 optimiser.step()
         return float(loss.detach())
+
+
+def _cores() -> int:
+    """Those that this process may run on. torchrun sets OMP_NUM_THREADS to 1, which is not meant for loaders."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _deafen(_: int) -> None:
+    """Ctrl-C is for the main process, which first finishes its step."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 @contextmanager

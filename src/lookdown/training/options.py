@@ -28,6 +28,7 @@ class Options:
     out: Path
     val: str | Path | None = None
     images: str | Path | None = None
+    val_images: str | Path | None = None
     classes: Sequence[str] | None = None
     keep: str = "all"
     splits: Sequence[str] | None = None
@@ -92,8 +93,15 @@ class Options:
         if path is None:
             return None
         # A folder brings its own images; a label file is likely to describe those that --images names.
-        images = self.images if path == self.data or Path(path).is_file() else None
-        data = read_dataset(path, split="val", images=images, class_column=self.class_column, horizontal=horizontal)
+        is_own, is_folder = path == self.data, Path(path).is_dir() and Path(path).suffix != ".gdb"
+        data = read_dataset(
+            path,
+            split="val",
+            images=self.val_images or (self.images if is_own or not is_folder else None),
+            area=self.area if is_own else None,
+            class_column=self.class_column,
+            horizontal=horizontal,
+        )
         return _announced(data, path)
 
 

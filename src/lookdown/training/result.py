@@ -21,6 +21,14 @@ class Trained(Model):
     before: "Scores | None" = field(default=None, repr=False)
     """Those of the model that was extended, if the validation data has any of its classes."""
 
+    @property
+    def finds_nothing(self) -> bool:
+        """Whether the new classes were scored, and none has an AP50 of even 5."""
+        own = set(map(class_key, self.spec.branches[-1].classes))
+        scored = [(name, result.ap50) for name, result in self.scores.classes.items()] if self.scores else []
+        figures = [ap for name, ap in (*scored, *(self.held_out or {}).items()) if class_key(name) in own]
+        return max(figures, default=100) < 5
+
     def __str__(self) -> str:
         branch = self.spec.branches[-1]
         lines = [f"{self.path}: {', '.join(branch.classes)}; default score threshold {branch.threshold:.2f}"]

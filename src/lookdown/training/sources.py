@@ -2,20 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
 from lookdown.formats.dataset import LabelledImage
-from lookdown.geometry import Boxes
+from lookdown.geometry import Boxes, corners
 from lookdown.imagery import Patch, Raster, open_for
 from lookdown.model.points.saliency import PEAKS, saliency_peaks
 
-CACHE_BYTES = 2 << 30
-LARGEST_CACHED = 64 << 20
 HEADROOM = 1.3
 """Images are kept this much sharper than model scale, so that enlarging and turning them does not blur them."""
+
+
+class Turn(NamedTuple):
+    """A photo's place on the ring of those that take turns in memory, and the share of the ring that is there."""
+
+    place: float
+    share: float
 
 
 @dataclass
@@ -33,6 +39,7 @@ class Source:
     boxes: Boxes
     area: shapely.Geometry | None
     cached: bool = False
+    turn: Turn | None = None
     _whole: list[Patch] = field(default_factory=list)
     _peaks: dict[bytes, NDArray[np.float32]] = field(default_factory=dict)
 
@@ -64,17 +71,28 @@ class Source:
     def _open(self) -> Raster:
         return open_for(self.path, self.band_names, self.bands)
 
+    @property
+    def nbytes(self) -> int:
+        return self.size[0] * self.size[1] * len(self.band_names)
+
+    def whole(self) -> Patch:
+        if not self._whole:
+            with self._open() as raster:
+                self._whole.append(raster.read(0, 0, *self.size, self.level))
+        return self._whole[0]
+
+    def forget(self) -> None:
+        self._whole.clear()
+
     def around(self, points: NDArray[np.float64]) -> tuple[Patch, NDArray[np.float64]]:
-        """Pixels that cover the (N, 2) points, and the position of their top-left corner."""
+        """Pixels that cover the (N, 2) points as far as the image does, and the position of their top-left corner."""
+        low = np.clip(np.floor(points.min(0)) - 2, 0, np.subtract(self.size, 1))
+        (x0, y0), (x1, y1) = map(int, low), map(int, np.clip(np.ceil(points.max(0)) + 2, low + 1, self.size))
         if self.cached:
-            if not self._whole:
-                with self._open() as raster:
-                    self._whole.append(raster.read(0, 0, *self.size, self.level))
-            return self._whole[0], np.zeros(2)
-        low, high = np.floor(points.min(0)) - 2, np.ceil(points.max(0)) + 2
-        (x, y), (width, height) = map(int, low), map(int, high - low)
+            whole, part = self.whole(), np.s_[y0:y1, x0:x1]
+            return Patch(whole.pixels[part], None if whole.valid is None else whole.valid[part]), low
         with self._open() as raster:
-            return raster.read(x, y, width, height, self.level), low
+            return raster.read(x0, y0, x1 - x0, y1 - y0, self.level), low
 
     def peaks(self, objects: NDArray[np.int64], patch: Patch, origin: NDArray[np.float64]) -> NDArray[np.float64]:
         """(N, 9, 2) saliency peaks of some objects, which lie in the patch."""
@@ -82,15 +100,9 @@ class Source:
         found = self._peaks if self.cached else {}  # a window may cut the object, so its peaks are not kept
         for box in boxes:
             if box.tobytes() not in found:
+                if self.cached:
+                    patch, origin = self.around(corners(box[None])[0])
                 found[box.tobytes()] = saliency_peaks(patch.pixels, box - (*origin, 0, 0, 0))
         shares = np.array([found[box.tobytes()] for box in boxes]).reshape(-1, PEAKS, 2) * boxes[:, None, 2:4]
         turned = (shares[..., 0] + 1j * shares[..., 1]) * np.exp(1j * boxes[:, 4:])
         return np.asarray(np.stack([turned.real, turned.imag], 2) + boxes[:, None, :2])
-
-
-def keep_in_memory(sources: Sequence[Source], budget: int = CACHE_BYTES) -> None:
-    """Mark as many images as fit for caching, those with most objects first, since they are read most."""
-    for source in sorted(sources, key=lambda source: -len(source.boxes)):
-        size = source.size[0] * source.size[1] * len(source.band_names)
-        source.cached = size <= min(budget, LARGEST_CACHED)
-        budget -= size * source.cached

@@ -21,6 +21,7 @@ from lookdown.training.presets import change, with_boxes
 from lookdown.training.recipe import Preset
 from lookdown.training.result import Trained
 from lookdown.training.survey import Survey, choose_scale, fit_preset, survey
+from lookdown.training.validation import apart_from
 
 
 def train_model(
@@ -44,7 +45,7 @@ def train_model(
         say("The labels have no orientation, so the model gives horizontal boxes. --boxes oriented overrides that.")
         boxes, horizontal = "horizontal", True
     val = options.read_validation(horizontal=horizontal)
-    found = survey(data, options.bands, options.resolution, parent.spec.band_names if parent else None)
+    found = survey(apart_from(data, val), options.bands, options.resolution, parent.spec.band_names if parent else None)
     scale = options.scale or (choose_scale(found) if shaped(preset).adaptive else 1.0)
     if parent:
         nearest = _nearest_branch(parent, found)

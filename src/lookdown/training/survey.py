@@ -64,7 +64,7 @@ def survey(
     for image in data.images:
         assert image.path is not None
         with open_raster(image.path, bands=bands) as raster:
-            sizes[image.name], resolutions[image.name] = (raster.width, raster.height), raster.resolution or resolution
+            sizes[image.name], resolutions[image.name] = (raster.width, raster.height), resolution or raster.resolution
             kinds[image.path] = raster.band_names
     data = _learnable(data, sizes)
     if band_names is None:
@@ -119,6 +119,8 @@ def fit_preset(preset: Preset, found: Survey, scale: float) -> Preset:
     small, large = (scale * value for value in found.quantiles())
     strides = sorted({*preset.pyramid.strides, *[4] * (small < 12), *[64] * (large > 400)})
     size = max(preset.crops.size, 64 * math.ceil(min(1.2 * large, 1536) / 64))
+    if too_long := int((scale * found.objects()[0].max(1) > size * preset.crops.zoom / 0.75).sum()):
+        say(f"{too_long} objects are too long for crops of {size} model pixels, and are not learnt.")
     batch = max(round(preset.crops.batch * (preset.crops.size / size) ** 2), 1)
     return replace(
         preset,

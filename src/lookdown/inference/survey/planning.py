@@ -1,7 +1,6 @@
 """Reading every scene's header before the long work: its scale, its neighbours, and its part of the area."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -14,13 +13,12 @@ from lookdown.imagery.opening import is_gdal_name
 from lookdown.inference.cache import code_digest
 from lookdown.inference.plan import Plan
 from lookdown.inference.runtime import RuntimeName
-from lookdown.inference.scale import match_scale
+from lookdown.inference.scale import match_scale, tell_resampling
 from lookdown.inference.survey.inputs import Source, name_sources
 from lookdown.inference.survey.job import Job, Reading
 from lookdown.inference.survey.neighbours import Sheet, find_neighbours
 from lookdown.inference.survey.stamp import stamp
 from lookdown.inference.windows import MARGIN, Grid
-from lookdown.messages import say, some
 from lookdown.model.file import Model
 
 if TYPE_CHECKING:
@@ -73,7 +71,7 @@ def plan_jobs(
     failures = {name: str(error) for name, error in zip(names, read, strict=True) if isinstance(error, LookdownError)}
     headers = [header for header in read if isinstance(header, _Header)]
     if options.scale is None:
-        _tell_resampling(model, [header.sheet.scale for header in headers])
+        tell_resampling(model.spec, [header.sheet.scale for header in headers])
 
     sheets, stamps = [header.sheet for header in headers], {header.sheet: header.stamp for header in headers}
     beside = find_neighbours(sheets, spec.longest + MARGIN) if options.join and len(sheets) > 1 else [[]] * len(sheets)
@@ -91,15 +89,3 @@ def plan_jobs(
         )
         jobs.append(Job(sheet, tuple(neighbours), reading, plan, key))
     return jobs, failures
-
-
-def _tell_resampling(model: Model, scales: Sequence[float]) -> None:
-    spec = model.spec
-    if spec.resolution is None:
-        return
-    changed = Counter(f"{spec.resolution * scale / spec.scale:.3g} m" for scale in scales if scale != spec.scale)
-    if count := changed.total():
-        say(
-            f"Resampling {count} scene{'s' * (count > 1)} from {some(changed)} per pixel to the "
-            f"{spec.resolution:.3g} m that the model learnt."
-        )
