@@ -10,7 +10,7 @@ from lookdown.errors import LookdownError
 from lookdown.formats.classes import keep_classes
 from lookdown.formats.dataset import Dataset
 from lookdown.formats.names import class_key
-from lookdown.incremental.private import private_branch
+from lookdown.incremental.private import for_frozen_backbone, private_branch
 from lookdown.incremental.shared import RECIPES, Distilled
 from lookdown.inference.scale import match_scale
 from lookdown.messages import say, some
@@ -58,6 +58,8 @@ def _recipe(model: Model, method: str, settings: Sequence[str]) -> Preset:
         raise LookdownError(
             f"The method {method} does not distil. Choose --method {some(RECIPES)}, or leave distil out."
         )
+    if not preset.distil:
+        preset = for_frozen_backbone(preset)
     changed = with_boxes(change(preset, settings), None)
     shared = [
         "backbone",

@@ -13,6 +13,19 @@ from lookdown.training.objective import Objective, freeze
 from lookdown.training.recipe import Preset
 
 
+def for_frozen_backbone(preset: Preset) -> Preset:
+    """The default recipe, changed for a branch that must do without the backbone's help, and with few backgrounds."""
+    if preset.name != Preset.name:
+        return preset
+    return replace(
+        preset,
+        pyramid=replace(preset.pyramid, adapters=preset.pyramid.adapters + 1),
+        crops=replace(preset.crops, background=0.4),
+        schedule=replace(preset.schedule, rate=0.01),
+        losses=replace(preset.losses, classes=2.0),
+    )
+
+
 def private_branch(model: Model, classes: tuple[str, ...], preset: Preset) -> Objective:
     old, spec = Network.from_model(model), model.spec
     branch = BranchSpec(classes, preset.head, len(spec.pyramids), recipe={"method": "private"})
