@@ -1,8 +1,10 @@
 """Reading a data set as the user has it. Its format and its splits are recognised."""
 
+import gc
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -104,13 +106,26 @@ def _read(
     if images and not Path(images).exists():
         raise LookdownError(f"--images {images} does not exist. Check the path.")
     remarks: Remarks = defaultdict(list)
-    pairs = pair(list(_sheets(part, class_column, remarks)), part, need_images, remarks)
-    data = assemble(pairs, part.format, horizontal, remarks)
+    with _without_collection():
+        pairs = pair(list(_sheets(part, class_column, remarks)), part, need_images, remarks)
+        data = assemble(pairs, part.format, horizontal, remarks)
     notes = [counted(remark, names) for remark, names in remarks.items() if names]
     if not data.images:
         raise LookdownError(f"{source} holds no usable labelled image. {'. '.join([*part.notes, *notes])}".strip())
     data = replace(data, notes=(*part.notes, *notes))
     return _within(data, area) if area else data
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Reading makes millions of small objects and no cycles, so Python's collector would only walk them in vain."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _sheets(part: Part, class_column: str | None, remarks: Remarks) -> Iterator[Sheet]:
