@@ -92,7 +92,11 @@ class Boxes:
 
     def __getitem__(self, which: ArrayLike | slice) -> "Boxes":
         """The boxes picked by a mask, indices or a slice. One index gives a container of one box."""
-        rows = which if isinstance(which, slice) else np.atleast_1d(which) if np.size(which) else slice(0)
+        if isinstance(which, slice):  # a slice of checked fields needs no check, which counts for thousands of images
+            part = object.__new__(Boxes)
+            vars(part).update({name: None if field is None else field[which] for name, field in vars(self).items()})
+            return part
+        rows = np.atleast_1d(which) if np.size(which) else slice(0)
         quads = None if self.quads is None else self.quads[rows]
         return Boxes(self.xywha[rows], self.labels[rows], self.scores[rows], self.difficult[rows], quads)
 
