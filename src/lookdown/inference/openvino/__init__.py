@@ -12,3 +12,7 @@ if "openvino" not in sys.modules:
         import_module("openvino")
     finally:
         del sys.modules[_CONVERTER]
+
+CORE = import_module("openvino").Core()
+"""The process's only one. Each core's CPU plugin swaps the signal stack and swaps it back when it dies, so cores that
+die out of order leave a freed stack behind, and the next Ctrl-C is a crash."""

@@ -8,6 +8,7 @@ import openvino
 from numpy.typing import NDArray
 from openvino import opset13 as ops
 
+from lookdown.inference.openvino import CORE
 from lookdown.inference.openvino.split import feature_convolutions
 from lookdown.model.file import Model
 from lookdown.model.spec import BackboneSpec
@@ -105,5 +106,5 @@ def _sample_inputs(graph: Any, convolutions: list[Any]) -> list[Array]:
     inputs = openvino.Model([ops.add(node.input_value(0), np.float32(0)) for node in convolutions], [pixels.node])
     # On one thread, so that every node of a cluster rounds alike.
     settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
-    compiled = openvino.Core().compile_model(inputs, "CPU", settings)
+    compiled = CORE.compile_model(inputs, "CPU", settings)
     return list(compiled(images.transpose(0, 2, 3, 1)).values())

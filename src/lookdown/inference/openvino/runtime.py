@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from lookdown.geometry import Boxes
 from lookdown.inference import cache
+from lookdown.inference.openvino import CORE
 from lookdown.inference.runtime import count_threads
 from lookdown.model.file import Model
 
@@ -45,12 +46,11 @@ class OpenVinoRuntime:
         self._threads = count_threads()
         self._streams = min(self._threads, max(2, self._threads // 4), MOST_STREAMS)
         self.feeders = self._streams + 1
-        self._core = core = openvino.Core()
         # On Arm, OpenVINO's int8 kernels are not the ones that were measured.
         int8 = model.ranges and platform.machine().lower() in ("x86_64", "amd64")
-        precision = "float32" if exact else "int8" if int8 else "bfloat16" if has_bf16(core) else "float32"
+        precision = "float32" if exact else "int8" if int8 else "bfloat16" if has_bf16(CORE) else "float32"
         self.name = f"OpenVINO in {precision}"
-        processor = [str(core.get_property("CPU", key)) for key in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+        processor = [str(CORE.get_property("CPU", key)) for key in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
         entry = cache.entry(model.digest, precision, openvino.get_version(), *processor)
         stored = cache.load(entry)
         if stored is None:
@@ -86,7 +86,7 @@ class OpenVinoRuntime:
         with self._loading:
             if streams not in self._loaded:
                 self._loaded[streams] = [
-                    self._core.import_model(stage.blob, "CPU", self._settings(stage.precision, streams))
+                    CORE.import_model(stage.blob, "CPU", self._settings(stage.precision, streams))
                     for stage in self._stages
                 ]
             idle = self._idle[streams]
@@ -113,6 +113,6 @@ class OpenVinoRuntime:
         if precision == "bfloat16" and feature_convolutions(graph):
             parts = list(zip(("bf16", "f32"), split(graph), strict=True))
         return [
-            _Stage(hint, self._core.compile_model(part, "CPU", self._settings(hint, 1)).export_model().getvalue())
+            _Stage(hint, CORE.compile_model(part, "CPU", self._settings(hint, 1)).export_model().getvalue())
             for hint, part in parts
         ]

@@ -6,6 +6,8 @@ import openvino
 from openvino import opset13 as ops
 from openvino.passes import ConstantFolding, Manager
 
+from lookdown.inference.openvino import CORE
+
 CONVOLUTIONS = {"Convolution", "GroupConvolution"}
 _BETWEEN = {"Convert", "Transpose", "Subtract", "Multiply", "Add", "Relu", "Clamp", "Interpolate", "MaxPool"}
 """What may lie between the pixels and a convolution of the first part. None of it can look up a position."""
@@ -13,7 +15,7 @@ _BETWEEN = {"Convert", "Transpose", "Subtract", "Multiply", "Add", "Relu", "Clam
 
 def read_graph(onnx: bytes) -> Any:
     """An ONNX file as a graph whose weights and biases are plain constants."""
-    graph, passes = openvino.Core().read_model(onnx), Manager()
+    graph, passes = CORE.read_model(onnx), Manager()
     passes.register_pass(ConstantFolding())
     passes.run_passes(graph)
     return graph
