@@ -59,9 +59,14 @@ def _start(model: Model, name: RuntimeName | None) -> Runtime:
     return OpenVinoRuntime(model, exact=name == "openvino-float32")
 
 
+def count_cores() -> int:
+    """The cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def count_threads() -> int:
     """The cores that this process may use, or as many as OMP_NUM_THREADS allows, which clusters set."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = count_cores()
     allowed = os.environ.get("OMP_NUM_THREADS", "")
     return min(cores, int(allowed)) or 1 if allowed.isdecimal() else cores
 

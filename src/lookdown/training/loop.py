@@ -1,7 +1,6 @@
 """The one training loop."""
 
 import math
-import os
 import signal
 import threading
 import time
@@ -14,6 +13,7 @@ import torch
 from torch.utils.data import DataLoader
 
 from lookdown.errors import LookdownError
+from lookdown.inference.runtime import count_cores
 from lookdown.messages import progress as progress_bar
 from lookdown.messages import say
 from lookdown.model.device import autocast, pick_device
@@ -89,7 +89,8 @@ class Trainer:
         if self.device.type != "cuda":  # the cores are better spent on the step itself
             return map(crops.__getitem__, steps)
         # Workers share the images that stay in memory, but each holds its own of those that take turns.
-        workers = min(max(_cores() // ranks.count() - 1, 1), 4 if crops.resident.any else 12)
+        # They go by cores, not threads: torchrun sets OMP_NUM_THREADS to 1, which is not meant for loaders.
+        workers = min(max(count_cores() // ranks.count() - 1, 1), 4 if crops.resident.any else 12)
         loader: DataLoader[Batch] = DataLoader(crops, None, sampler=steps, num_workers=workers, worker_init_fn=_deafen)  # type: ignore[arg-type]
         return iter(loader)
 
@@ -106,11 +107,6 @@ class Trainer:
                     group["lr"] = group["peak"] * rate_factor(self.schedule, self.progress.step, self.progress.done)
                 optimiser.step()
         return float(loss.detach())
-
-
-def _cores() -> int:
-    """Those that this process may run on. torchrun sets OMP_NUM_THREADS to 1, which is not meant for loaders."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _deafen(_: int) -> None:

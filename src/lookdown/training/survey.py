@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookdown.errors import LookdownError
+from lookdown.formats.classes import keep_classes
 from lookdown.formats.dataset import Dataset
 from lookdown.geometry import Boxes
 from lookdown.imagery import open_for, open_raster
 from lookdown.messages import say, some
 from lookdown.training.recipe import Preset
+from lookdown.training.window import WHOLE
 
 SMALL_OBJECT = 14.0, 23.0
 """The sizes in model pixels (root of the area) that small objects are enlarged to, and reduced to.
@@ -98,11 +100,8 @@ def _learnable(data: Dataset, sizes: dict[str, tuple[int, int]]) -> Dataset:
     present = np.unique(everything.labels)
     if absent := [name for label, name in enumerate(data.classes) if label not in present]:
         say(f"Left out classes without any object: {some(absent)}.")
-    images = tuple(
-        replace(image, boxes=replace(boxes, labels=np.searchsorted(present, boxes.labels)))
-        for image, boxes in zip(data.images, kept, strict=True)
-    )
-    return replace(data, classes=tuple(data.classes[label] for label in present), images=images)
+    images = tuple(replace(image, boxes=boxes) for image, boxes in zip(data.images, kept, strict=True))
+    return keep_classes(replace(data, images=images), [data.classes[label] for label in present], "The labels")
 
 
 def choose_scale(found: Survey) -> float:
@@ -119,7 +118,7 @@ def fit_preset(preset: Preset, found: Survey, scale: float) -> Preset:
     small, large = (scale * value for value in found.quantiles())
     strides = sorted({*preset.pyramid.strides, *[4] * (small < 12), *[64] * (large > 400)})
     size = max(preset.crops.size, 64 * math.ceil(min(1.2 * large, 1536) / 64))
-    if too_long := int((scale * found.objects()[0].max(1) > size * preset.crops.zoom / 0.75).sum()):
+    if too_long := int((scale * found.objects()[0].max(1) > size * preset.crops.zoom / WHOLE).sum()):
         say(f"{too_long} objects are too long for crops of {size} model pixels, and are not learnt.")
     batch = max(round(preset.crops.batch * (preset.crops.size / size) ** 2), 1)
     return replace(
