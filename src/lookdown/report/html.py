@@ -1,0 +1,29 @@
+"""Self-contained HTML pages, from the templates beside this file."""
+
+import base64
+import io
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from numpy.typing import NDArray
+from PIL import Image
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("lookdown.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def render(template: str, **values: object) -> str:
+    """Fill in a template. Every value is escaped; inside a script, pass it through the `tojson` filter."""
+    return _TEMPLATES.get_template(template).render(values)
+
+
+def data_uri(pixels: NDArray[np.uint8], format: str = "jpeg", quality: int = 85) -> str:
+    """(H, W) or (H, W, 3) pixels as the address of an embedded picture. "png" and "webp" also take (H, W, 4)."""
+    encoded = io.BytesIO()
+    Image.fromarray(pixels).save(encoded, format, quality=quality, subsampling=0)
+    return f"data:image/{format};base64,{base64.b64encode(encoded.getbuffer()).decode()}"
