@@ -80,6 +80,8 @@ class ModelSpec:
     """What each input band held in training."""
     radiometry: Literal["stretch"] = "stretch"
     """How pixels become 8-bit: 8-bit data as it is, anything else by one stretch per scene."""
+    card: dict[str, str] = field(default_factory=dict)
+    """What its makers say of it, by heading: its data, terms and scores. Models made from it keep the terms."""
 
     @property
     def classes(self) -> tuple[str, ...]:

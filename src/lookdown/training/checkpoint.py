@@ -1,7 +1,7 @@
 """The state of an unfinished run, kept beside its output."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -13,6 +13,7 @@ from torch import nn
 from lookdown.errors import LookdownError
 from lookdown.files import atomic
 from lookdown.training.calibration import Calibration
+from lookdown.training.history import History
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Progress:
     seconds: float = 0.0
     loss: float = 0.0
     calibration: Calibration | None = None
+    history: History = field(default_factory=History)
 
 
 def save_checkpoint(

@@ -99,6 +99,7 @@ def run_job(
     options.checkpoint.unlink(missing_ok=True)
     say(f"Wrote {options.out}, after {progress.step} steps and {time.monotonic() - budget.started:.0f} s.")
     trained = _scored(model, validation and validation.sample(budget.affordable), old, progress.calibration)
+    trained = replace(trained, history=tuple(progress.history.marks))
     if trained.finds_nothing or (progress.step < 20 and not (trained.held_out or trained.scores)):
         say(f"The model has learnt next to nothing. {_likely_cause(progress.step, found, scale)}")
     return trained

@@ -56,8 +56,9 @@ class Trainer:
         saved = last = time.monotonic()
         with progress_bar("Training") as show, _deferred_interrupt() as interrupt, reused_memory():
             while progress.done < until:
+                factor = rate_factor(self.schedule, progress.step, progress.done)
                 try:
-                    loss = self._step(next(batches))
+                    terms = self._step(next(batches), factor)
                 except LookdownError:  # an image has become unreadable; once it is back, the run can resume
                     self.save()
                     raise
@@ -65,6 +66,7 @@ class Trainer:
                     raise LookdownError(
                         "The GPU ran out of memory. Try a smaller --set crops.batch= or crops.size=."
                     ) from error
+                loss = sum(terms.values())
                 progress.loss += (loss - progress.loss) / min(progress.step + 1, 50)
                 now = time.monotonic()
                 self.budget.advance(progress, now - last)
@@ -75,6 +77,7 @@ class Trainer:
                         f"The loss is no longer finite at step {progress.step}. The learning rate is probably too "
                         f"high for this backbone: try --set schedule.rate={self.schedule.rate / 4:g} --overwrite."
                     )
+                progress.history.add(progress.step, progress.done, progress.seconds, factor * self.schedule.rate, terms)
                 show(progress.done, f"step {progress.step}, loss {progress.loss:.2f}")
                 due = now - saved >= CHECKPOINT_SECONDS[progress.step % self.budget.epoch > 0]
                 if stop or due or until <= progress.done < 1:
@@ -94,19 +97,20 @@ class Trainer:
         loader: DataLoader[Batch] = DataLoader(crops, None, sampler=steps, num_workers=workers, worker_init_fn=_deafen)  # type: ignore[arg-type]
         return iter(loader)
 
-    def _step(self, batch: Batch) -> float:
+    def _step(self, batch: Batch, factor: float) -> dict[str, float]:
+        """Learn from a batch at this share of the full rate, and return the terms of its loss."""
         with autocast(self.device):
             terms = self.objective(torch.from_numpy(batch.pixels).to(self.device), batch.targets)
-        loss = torch.stack(list(terms.values())).sum()
+        losses = torch.stack(list(terms.values()))
         self.network.zero_grad()
-        loss.backward()
+        losses.sum().backward()
         ranks.average_gradients(self.weights)
         if torch.nn.utils.clip_grad_norm_(self.weights, self.schedule.clip, foreach=True).isfinite():
             for optimiser in self.optimisers:
                 for group in optimiser.param_groups:
-                    group["lr"] = group["peak"] * rate_factor(self.schedule, self.progress.step, self.progress.done)
+                    group["lr"] = group["peak"] * factor
                 optimiser.step()
-        return float(loss.detach())
+        return dict(zip(terms, losses.tolist(), strict=True))
 
 
 def _deafen(_: int) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from lookdown.formats.names import class_key
 from lookdown.model.file import Model
+from lookdown.training.history import Mark
 
 if TYPE_CHECKING:
     from lookdown.evaluation import Scores
@@ -20,6 +21,8 @@ class Trained(Model):
     """The new classes' AP50 on held-out training images, three quarters of the way through."""
     before: "Scores | None" = field(default=None, repr=False)
     """Those of the model that was extended, if the validation data has any of its classes."""
+    history: tuple[Mark, ...] = field(default=(), repr=False)
+    """The losses and the learning rate along the run; empty if a finished run was only reloaded."""
 
     @property
     def finds_nothing(self) -> bool:
