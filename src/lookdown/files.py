@@ -10,21 +10,23 @@ from pathlib import Path
 from lookdown.errors import LookdownError
 
 
-def check_output(path: Path, *, overwrite: bool, inputs: Iterable[str | Path] = (), folder: bool = False) -> None:
+def check_output(
+    path: Path, *, overwrite: bool, inputs: Iterable[str | Path] = (), folder: bool = False, option: str = "--out"
+) -> None:
     """Refuse, before any long work, an output that is an input, is in the way, or cannot be written."""
     if path.exists():
         if any(Path(source).exists() and path.samefile(source) for source in inputs):
-            raise LookdownError(f"{path} is also an input. Choose another --out.")
+            raise LookdownError(f"{path} is also an input. Choose another {option}.")
         if path.is_dir() != folder:
             found, needed = ("file", "folder") if folder else ("folder", "file")
-            raise LookdownError(f"{path} is a {found}, but the output is a {needed}. Choose another --out.")
+            raise LookdownError(f"{path} is a {found}, but the output is a {needed}. Choose another {option}.")
         if not overwrite and (not folder or any(path.iterdir())):
-            raise LookdownError(f"{path} already exists. Choose another --out, or pass --overwrite to replace it.")
+            raise LookdownError(f"{path} already exists. Choose another {option}, or pass --overwrite to replace it.")
     nearest = next(parent for parent in (path.absolute() / "x").parents[0 if folder else 1 :] if parent.exists())
     try:
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
-        raise LookdownError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from error
+        raise LookdownError(f"Cannot write {path}: {error.strerror}. Choose another {option}.") from error
 
 
 @contextmanager

@@ -80,7 +80,7 @@ def explain(
     bands
         The bands to give the model, counted from 1, as 3,2,1.
     resolution
-        Metres per pixel, for images that do not say.
+        Metres per pixel, in place of what the image says.
     scale
         Model pixels per image pixel. By default the model's own.
     overwrite

@@ -73,7 +73,7 @@ def inspect(
         splits = share_classes(read_splits(path, images=images, area=area, class_column=class_column), None, path)
         if sheet:
             inputs = (image.path for data in splits.values() for image in data.images if image.path)
-            check_output(Path(sheet), overwrite=overwrite, inputs=inputs)
+            check_output(Path(sheet), overwrite=overwrite, inputs=inputs, option="--sheet")
             save_picture(contact_sheet(splits), sheet)
             say(f"Drew the labels in {sheet}.")
         facts = summary.describe_dataset(splits)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from lookdown.files import atomic
 from lookdown.geometry import Boxes, Floats, corners
 from lookdown.report.explanation import REACH, STEPS, Evidence
+from lookdown.report.picture import as_rgb
 
 BOX, POINT, REFINED, PEAK = "#ffd400", "#ff3b30", "#32d74b", "#35d0ff"
 
@@ -20,7 +21,7 @@ def draw_explanation(
     pixels: NDArray[np.uint8], title: str, evidence: Evidence, peaks: Floats, selections: dict[str, Boxes]
 ) -> Figure:
     """One detection in (H, W, bands) pixels, with its (K, 2) saliency peaks; below it, any selections of sites."""
-    rgb = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., [0, 0, 0]]
+    rgb = as_rgb(pixels)
     heights = [7, *[6.5 * min(len(rgb) / rgb.shape[1], 1) + 0.5] * bool(selections)]
     figure = Figure((14, sum(heights) + 0.4), layout="constrained")
     figure.suptitle(title, parse_math=False, fontsize="x-large")

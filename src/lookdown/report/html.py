@@ -2,11 +2,14 @@
 
 import base64
 import io
+from pathlib import Path
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import NDArray
 from PIL import Image
+
+from lookdown.files import atomic
 
 _TEMPLATES = Environment(
     loader=PackageLoader("lookdown.report"),
@@ -20,6 +23,21 @@ _TEMPLATES = Environment(
 def render(template: str, **values: object) -> str:
     """Fill in a template. Every value is escaped; inside a script, pass it through the `tojson` filter."""
     return _TEMPLATES.get_template(template).render(values)
+
+
+def write_page(out: Path, template: str, /, **values: object) -> None:
+    """As `render`, streamed atomically into a file."""
+    with atomic(out) as scratch:
+        _TEMPLATES.get_template(template).stream(values).dump(str(scratch), "utf-8", "replace")
+
+
+def is_our_page(path: Path) -> bool:
+    """Whether a file begins as the templates do, with lookdown as its generator, so that it may be replaced."""
+    try:
+        with path.open("rb") as page:
+            return b'<meta name="generator" content="lookdown"' in page.read(256)
+    except OSError:
+        return False
 
 
 def data_uri(pixels: NDArray[np.uint8], format: str = "jpeg", quality: int = 85) -> str:

@@ -27,10 +27,15 @@ def class_colour(label: int) -> tuple[int, int, int]:
     return red, green, blue
 
 
+def as_rgb(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """An (H, W, 3) copy of (H, W) or (H, W, C) pixels: the first three bands, or the first one as gray."""
+    planes = np.atleast_3d(pixels)
+    return np.ascontiguousarray(planes.take([0, 1, 2] if planes.shape[2] >= 3 else [0, 0, 0], axis=2))
+
+
 def draw_boxes(pixels: NDArray[np.uint8], boxes: Boxes, classes: Sequence[str]) -> NDArray[np.uint8]:
     """An RGB copy of (H, W) or (H, W, C) pixels with each box outlined in its class's colour."""
-    planes = np.atleast_3d(pixels)
-    canvas = np.ascontiguousarray(planes.take([0, 1, 2] if planes.shape[2] >= 3 else [0, 0, 0], axis=2))
+    canvas = as_rgb(pixels)
     # OpenCV puts whole coordinates at the centres of pixels.
     outlines = np.rint((boxes.outlines - 0.5).clip(-1e6, 1e6) * 2**_SUBPIXEL_BITS).astype(np.int32)
     thick = boxes.xywha[:, 2:4].min(axis=1) >= 16
