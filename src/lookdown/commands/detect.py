@@ -1,24 +1,24 @@
 """`lookdown detect`."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from lookdown.commands.lists import band_list
 from lookdown.commands.models import ModelArgument
 from lookdown.errors import LookdownError
-from lookdown.files import check_output
 from lookdown.formats.results import MAP_FORMATS
-from lookdown.imagery import open_raster
 from lookdown.inference.merge import RANKING_SCORE
 from lookdown.inference.runtime import RuntimeName
 from lookdown.inference.scale import check_scale
 from lookdown.inference.survey.conduct import conduct
-from lookdown.inference.survey.detections import Detections
 from lookdown.inference.survey.inputs import Given, find_sources
-from lookdown.inference.survey.output import SUBMISSIONS, check_destination
+from lookdown.inference.survey.output import SUBMISSIONS
 from lookdown.inference.survey.planning import Options
 from lookdown.model.file import as_model
+from lookdown.report.result import PAGE, Result, check_result
+from lookdown.report.viewer.search import Search, arrays_by_name
 
 if TYPE_CHECKING:
     Images = Given | Sequence[Given]
@@ -42,7 +42,7 @@ def detect(
     runtime: RuntimeName | None = None,
     ray: str | None = None,
     overwrite: bool = False,
-) -> Detections:
+) -> Result:
     """Find objects in images or rasters of any size.
 
     Parameters
@@ -52,7 +52,8 @@ def detect(
     images
         Files, folders, patterns, URLs, or .txt lists of them. In Python also arrays (height, width, bands).
     out
-        Where the objects go. Its suffix picks the format: .geojson, .gpkg, .parquet, .csv, or .png for a picture.
+        Where the objects go. Its suffix picks the format: .geojson, .gpkg, .parquet, .csv, .html for a page to pan
+        and zoom, or .png for a picture.
     format
         The format where no suffix says it, such as dota for a folder of Task 1 files, or coco or yolo for labels.
     score
@@ -77,7 +78,7 @@ def detect(
     ray
         The address of a Ray cluster to share the work, or local to start one here.
     overwrite
-        Replace whatever is at --out. An earlier run's GeoJSON, CSV, DOTA files or picture are replaced without it.
+        Replace whatever is at --out. Without it, only an earlier run's GeoJSON, CSV, DOTA files, page or picture.
     """
     check_scale(scale, resolution)
     if score is not None and not 0 <= score <= 1:
@@ -87,18 +88,10 @@ def detect(
     if out is None and (resume or format):
         raise LookdownError(f"{'--resume' if resume else '--format'} needs --out, to say where the results go.")
     model, sources = as_model(model), find_sources(images)
-    out = None if out is None else Path(out)
-    drawn = out is not None and format is None and out.suffix.lower() in (".png", ".jpg", ".jpeg")
+    out, write = None if out is None else Path(out), None
     if out is not None:
         inputs = [given for given in (model.path, area, *images, *sources) if isinstance(given, str | Path)]
-        if drawn and len(sources) > 1:
-            raise LookdownError(f"{out} can show one image, not {len(sources):,}. Give one, or end --out in .geojson.")
-        if drawn:
-            from lookdown.report.picture import is_our_picture
-
-            check_output(out, overwrite=overwrite or is_our_picture(out), inputs=inputs)
-        else:
-            format = check_destination(out, format, overwrite, inputs)
+        format = check_result(out, format, overwrite, inputs, len(sources))
     if score is None and format in SUBMISSIONS:
         score = RANKING_SCORE
     chosen = band_list(bands)
@@ -108,16 +101,12 @@ def detect(
         resolution=resolution,
         bands=None if chosen is None else tuple(chosen),
         exclusive=None if rivals is None else rivals == "best",
-        join=not separate and format in (*MAP_FORMATS, None),
+        join=not separate and format in (*MAP_FORMATS, PAGE, None),
         runtime=runtime,
     )
-    found = conduct(
-        model, sources, options, out=None if drawn else out, format=format, area=area, resume=resume, ray=ray
-    )
-    if drawn and out:
-        from lookdown.report.picture import draw_scene, save_picture
-
-        with open_raster(sources[0], bands=chosen) as raster:
-            save_picture(draw_scene(raster, found.boxes, found.classes), out)
-        found.out = out
+    search = Search(model.spec.thresholds, score, options.bands, area, options.join, arrays_by_name(sources))
+    found = Result(model.classes, out, search=search)
+    if out and format:
+        write = partial(found.write, out=out, format=format)
+    conduct(model, sources, options, found, write=write, area=area, resume=resume, ray=ray)
     return found

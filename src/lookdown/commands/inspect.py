@@ -60,7 +60,8 @@ def inspect(
     from lookdown.imagery import open_raster
     from lookdown.report import summary
     from lookdown.report.contact_sheet import contact_sheet
-    from lookdown.report.picture import PICTURE_SUFFIXES, save_picture
+    from lookdown.report.picture import save_picture
+    from lookdown.report.suffixes import PICTURE_SUFFIXES
 
     if isinstance(path, Model) or Path(path).suffix.lower() in MODEL_SUFFIXES:
         facts = summary.describe_model(as_model(path))

@@ -14,7 +14,6 @@ from lookdown.files import atomic
 from lookdown.geometry import Boxes
 from lookdown.imagery import Raster
 
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 LONGEST_SIDE = 4096
 LEGEND_CLASSES = 40
 _SUBPIXEL_BITS = 4
@@ -46,11 +45,19 @@ def draw_boxes(pixels: NDArray[np.uint8], boxes: Boxes, classes: Sequence[str]) 
     return canvas
 
 
+def draw_window(
+    raster: Raster, window: Sequence[int], boxes: Boxes, classes: Sequence[str], longest: int
+) -> NDArray[np.uint8]:
+    """The part (x0, y0, x1, y1) of a scene, shrunk to `longest` pixels at most, with its boxes."""
+    scale = min(1, longest / max(window[2] - window[0], window[3] - window[1]))
+    x0, y0, x1, y1 = (int(edge * scale + 0.5) for edge in window)
+    pixels = raster.read(x0, y0, max(x1 - x0, 1), max(y1 - y0, 1), scale).pixels
+    return draw_boxes(pixels, boxes.transformed([[scale, 0, -x0], [0, scale, -y0]]), classes)
+
+
 def draw_scene(raster: Raster, boxes: Boxes, classes: Sequence[str], longest: int = LONGEST_SIDE) -> NDArray[np.uint8]:
     """A scene of any size, shrunk to `longest` pixels at most, with its boxes and, below, the counts by class."""
-    scale = min(1, longest / max(raster.width, raster.height))
-    pixels = raster.read(0, 0, *raster.scaled_size(scale), scale).pixels
-    drawn = draw_boxes(pixels, boxes.transformed(np.eye(2, 3) * scale), classes)
+    drawn = draw_window(raster, (0, 0, raster.width, raster.height), boxes, classes, longest)
     legend = draw_legend(classes, np.bincount(boxes.labels, minlength=len(classes)).tolist(), drawn.shape[1])
     return np.vstack([np.pad(drawn, ((0, 0), (0, legend.shape[1] - drawn.shape[1]), (0, 0))), legend])
 

@@ -1,13 +1,13 @@
 """A survey from end to end: plan, search, count, write."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lookdown.errors import LookdownError
-from lookdown.formats.results import SceneResult, write_results
+from lookdown.formats.results import SceneResult
 from lookdown.inference.runtime import open_runtime
 from lookdown.inference.survey.detections import MOST_HELD, Detections
 from lookdown.inference.survey.inputs import Source
@@ -26,15 +26,15 @@ def conduct(
     model: Model,
     sources: Sequence[Source],
     options: Options,
+    result: Detections,
     *,
-    out: Path | None,
-    format: str | None,
+    write: Callable[[Iterable[SceneResult]], None] | None,
     area: str | Path | None,
     resume: bool,
     ray: str | None,
-) -> Detections:
-    """Search the scenes and stream their objects to `out`, which stays as it was if none can be read."""
-    areas = None
+) -> None:
+    """Search the scenes into `result`, and stream them to `write`, which makes `result.out`, if any can be read."""
+    out, areas = result.out, None
     if area is not None:
         from lookdown.inference.survey.areas import Areas
 
@@ -50,7 +50,7 @@ def conduct(
     tiles = {job: job.plan.tiles() for job in jobs}
     total = sum(map(len, tiles.values()))
 
-    result = Detections(model.classes, out, failures=failures)
+    result.failures = failures
     with ExitStack() as stack:
         journal = stack.enter_context(open_journal(out, resume)) if out and (total > 1 or resume) else None
         if ray is None:
@@ -67,8 +67,8 @@ def conduct(
             held.append(scene)
             if out and len(result) > MOST_HELD:
                 break
-        if out:
-            write_results(chain(held, scenes), out, format)
+        if write:
+            write(chain(held, scenes))
         if journal is not None:
             journal.needed = bool(failures)
             if resume:
@@ -76,7 +76,6 @@ def conduct(
     if survey.joined:
         say(f"Objects that two files show count once: {survey.joined:,} of them. --separate keeps each file's own.")
     result.areas = areas.counts if areas else {}
-    return result
 
 
 def _gather(survey: Survey, result: Detections, areas: "Areas | None", given: int) -> Iterator[SceneResult]:

@@ -1,16 +1,19 @@
-"""What `detect` returns."""
+"""The objects that a survey found."""
 
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from lookdown.errors import LookdownError
-from lookdown.formats.results import SceneResult, write_results
+from lookdown.formats.results import SceneResult
 from lookdown.geometry import Boxes, Floats
-from lookdown.inference.survey.output import check_destination
+
+if TYPE_CHECKING:
+    import geopandas
 
 MOST_HELD = 1_000_000
 """Objects kept in memory when they also go to a file."""
@@ -68,10 +71,20 @@ class Detections:
         """All objects as arrays, scene after scene, each by falling score. Labels index `classes`."""
         return Boxes.concatenate(scene.boxes for scene in self.scenes)
 
-    def save(self, out: str | Path, format: str | None = None, *, overwrite: bool = False) -> None:
-        """Write the objects, as `detect` does with `out` and `format`."""
-        check_destination(Path(out), format, overwrite, [scene.source for scene in self.scenes])
-        write_results(self.scenes, out, format)
+    def to_geodataframe(self) -> "geopandas.GeoDataFrame":
+        """One row an object, with the attributes, geometry and CRS that a GeoPackage of them has."""
+        try:
+            import geopandas
+        except ImportError as error:
+            raise LookdownError("A GeoDataFrame needs geopandas. Install it: pip install geopandas") from error
+        import pyarrow as pa
+
+        from lookdown.formats.results.arrow import SCHEMA, tables
+        from lookdown.formats.results.spool import spooled
+
+        with spooled(self.scenes, Path(tempfile.gettempdir())) as (crs, batches):
+            frame = pa.concat_tables([SCHEMA.empty_table(), *tables(batches, crs)]).to_pandas()
+        return geopandas.GeoDataFrame(frame, geometry=geopandas.GeoSeries.from_wkb(frame["geometry"]), crs=crs)
 
     def __len__(self) -> int:
         return sum(self.counts.values())

@@ -1,0 +1,1 @@
+"""Ways to look at what `detect` found: a page to pan and zoom, and a notebook's display."""
