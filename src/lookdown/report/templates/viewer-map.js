@@ -1,6 +1,7 @@
 // The map, in an image's pixels with y down. BokehJS draws it, and handles the mouse and touch.
 
 const MOST_OUTLINES = 2000; // with more objects in view, each is a dot, which keeps a frame's cost bounded
+const MOST_THICK_OUTLINES = 300; // without a GPU, lines of one pixel are several times faster
 const SMALLEST_OUTLINE = 5; // screen pixels
 
 class SceneMap {
@@ -18,7 +19,7 @@ class SceneMap {
     const box = { x: [], y: [], width: [], height: [], angle: [], fill_color: null };
     this.area = plot.multi_line({ xs: [], ys: [], line_color: "white", line_width: 2, line_dash: "dashed" });
     this.dots = plot.image_rgba({ image: [], x: [], y: [], dw: [], dh: [] });
-    this.outlines = plot.rect({ ...box, line_color: { field: "colour" }, line_width: 1.5, source: { colour: [] } });
+    this.outlines = plot.rect({ ...box, line_color: { field: "colour" }, source: { colour: [] } });
     this.mark = plot.rect({ ...box, line_color: "white", line_width: 3 });
     this.levels = [];
   }
@@ -93,6 +94,7 @@ class SceneMap {
       if (x[i] + reach > x0 && x[i] - reach < x1 && y[i] + reach > y0 && y[i] - reach < y1 && wanted(i)) seen.push(i);
     }
     const crowded = seen.length > MOST_OUTLINES;
+    this.outlines.glyph.line_width = seen.length > MOST_THICK_OUTLINES ? 1 / devicePixelRatio : 2;
     this.outlines.data_source.data = this.boxes(crowded ? [] : seen, 0);
     this.mark.data_source.data = this.boxes(marked < 0 ? [] : [marked], 8);
     this.dots.visible = crowded;

@@ -95,7 +95,7 @@ function visit(step) {
       map.look(one.pixel_x[i], one.pixel_y[i], Math.min(4, Math.min(...map.size) / 4 / Math.max(one.w[i], one.h[i])));
       return select(i);
     }
-    index = (index + step + scenes.length) % scenes.length;
+    [index, i] = [(index + step + scenes.length) % scenes.length, -1];
   }
 }
 

@@ -19,10 +19,9 @@ from lookdown.inference.windows import Rect
 from lookdown.report.html import data_uri
 from lookdown.report.picture import as_rgb
 
-MOST_PIXELS = 150_000_000
-BYTES_PER_PIXEL = 0.5
-"""Of the page. A piece that needs more, such as radar speckle, gets a lower quality."""
-QUALITIES = (80, 60, 40, 20, 10)
+MOST_PIXELS, MOST_BYTES = 150_000_000, 75_000_000
+QUALITIES = (85, 65, 40, 20, 10)
+"""A piece that would take more than its share of the bytes, such as one of radar speckle, gets a lower one."""
 CELL, CELLS_A_PIECE = 128, 16
 OBJECT_PIXELS, SCENE_PIXELS = 48, 1024
 """How long an object and a whole scene should be, at least, to be recognised."""
@@ -38,6 +37,7 @@ class Level:
     """In the level's pixels."""
     cells: Flags
     """(rows, columns) from the window's corner: those that the page holds."""
+    bytes_per_pixel: float
 
 
 class Piece(NamedTuple):
@@ -60,7 +60,8 @@ def plan_levels(scenes: Sequence[tuple[Rect, Boxes]]) -> list[list[Level]]:
     order = np.argsort(urgency)
     left_out = urgency[order[np.cumsum(cost[order]) > MOST_PIXELS]]
     cut = left_out[0] if len(left_out) else np.inf  # equally urgent cells go together, so a background is even
-    return [[Level(step, window, (cells < cut) | (cells == 0)) for step, window, cells in levels] for levels in wishes]
+    share = MOST_BYTES / int(cost[urgency < cut].sum())
+    return [[Level(step, window, cells < cut, share) for step, window, cells in levels] for levels in wishes]
 
 
 def _urgencies(window: Rect, boxes: Boxes, overview: float) -> Iterator[tuple[int, Rect, Floats]]:
@@ -107,12 +108,13 @@ def cut_pieces(raster: Raster, window: Rect, level: Level) -> Iterator[Piece]:
                     # A coarse pixel may reach past the window, where no finer one would cover it.
                     left, top = max(x * step, window[0]), max(y * step, window[1])
                     right, bottom = min((x + width) * step, window[2]), min((y + height) * step, window[3])
-                    yield Piece(step, left, top, right - left, bottom - top, _encode(as_rgb(patch.pixels)))
+                    address = _encode(as_rgb(patch.pixels), level.bytes_per_pixel * width * height)
+                    yield Piece(step, left, top, right - left, bottom - top, address)
 
 
-def _encode(pixels: NDArray[np.uint8]) -> str:
+def _encode(pixels: NDArray[np.uint8], most_bytes: float) -> str:
     for quality in QUALITIES:
         address = data_uri(pixels, quality=quality)
-        if len(address) <= 1000 + BYTES_PER_PIXEL * pixels.shape[0] * pixels.shape[1]:  # 1000 for JPEG's tables
+        if len(address) <= most_bytes + 1000:  # JPEG's tables
             break
     return address
