@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from lookdown.commands.lists import band_list, name_list
 from lookdown.commands.models import ModelArgument
 from lookdown.errors import LookdownError
-from lookdown.evaluation import Scores, predict_dataset, score
+from lookdown.evaluation import Scores, best_threshold, predict_dataset, score
 from lookdown.formats.dota_results import Results, read_results
 from lookdown.formats.names import class_key
 from lookdown.messages import say, some
@@ -23,6 +23,7 @@ def evaluate(
     *,
     voc07: bool = False,
     json: bool = False,
+    report: str | Path | None = None,
     images: str | Path | None = None,
     classes: str | Sequence[str] | None = None,
     class_column: str | None = None,
@@ -31,6 +32,7 @@ def evaluate(
     resolution: float | None = None,
     scale: float | None = None,
     runtime: Literal["torch", "openvino"] | None = None,
+    overwrite: bool = False,
 ) -> Scores | dict[str, object]:
     """Score a model, or a folder of results, against labels: AP by class, on whole scenes.
 
@@ -44,6 +46,8 @@ def evaluate(
         The 11-point AP of the DOTA devkit and of most papers, in place of all-point AP.
     json
         Give one JSON object in place of the table.
+    report
+        Also write this .html page: curves, a confusion matrix, and pictures of the worst mistakes.
     images
         The image, or folder of images, that the labels describe, if they do not lie beside them.
     classes
@@ -55,14 +59,21 @@ def evaluate(
     bands
         The bands to give the model, counted from 1, as 3,2,1.
     resolution
-        Metres per pixel, for images that do not say.
+        Metres per pixel, in place of what the images or their labels say.
     scale
         Model pixels per image pixel. By default the model's own.
     runtime
         What runs the model. By default the fastest here.
+    overwrite
+        Replace whatever is at --report. An earlier report is replaced without it.
     """
     from lookdown.formats.read import read_dataset
 
+    source = model_or_results.path if isinstance(model_or_results, Model) else model_or_results
+    if report is not None:
+        from lookdown.report.evaluation import check_report, write_report
+
+        check_report(Path(report), overwrite, [path for path in (source, data, images, area) if path])
     detector = _open(model_or_results)
     about = detector.spec if isinstance(detector, Model) else detector
     if isinstance(detector, Results) and any(option is not None for option in (bands, resolution, scale, runtime)):
@@ -98,6 +109,10 @@ def evaluate(
         )
     for note in scores.notes:
         say(note)
+    if report is not None:
+        limits = detector.spec.branches if isinstance(detector, Model) else best_threshold(truth, found, about.classes)
+        write_report(Path(report), scores, Path(source or "model").name, str(data), limits, band_list(bands))
+        say(f"Wrote {report}.")
     return scores.as_dict() if json else scores
 
 
