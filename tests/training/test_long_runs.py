@@ -49,7 +49,7 @@ def test_ctrl_c_and_resume_end_in_the_same_file(bars, unbroken, tmp_path, monkey
     at_step(monkeypatch, step, lambda: pytest.fail("a finished step was taken again"))
     train(bars, out, resume=True)
     assert out.read_bytes() == unbroken.path.read_bytes()
-    assert list(tmp_path.iterdir()) == [out]
+    assert set(tmp_path.iterdir()) == {out, tmp_path / "m.curves.svg"}
 
 
 def test_resume_never_replaces_a_finished_model(bars, unbroken):

@@ -33,7 +33,7 @@ def test_a_trained_model_finds_unseen_objects(base, unseen, tmp_path, capsys):
     found = json.loads((tmp_path / "found.geojson").read_text())["features"]
     labels = "".join(path.read_text() for path in (unseen / "labelTxt").iterdir())
     assert len(found) == pytest.approx(labels.count("red") + labels.count("green"), rel=0.2)
-    assert [path.name for path in base.parent.iterdir()] == [base.name]
+    assert {path.name for path in base.parent.iterdir()} == {base.name, "base.curves.svg"}
 
 
 def test_extending_learns_the_new_class_and_changes_nothing_old(base, unseen, tmp_path, capsys):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from lookdown.commands.learning import LearningOptions, checked
+from lookdown.commands.learning import LearningOptions, checked, with_curves
 from lookdown.commands.models import ModelArgument
 from lookdown.model.file import as_model
 from lookdown.training.result import Trained
@@ -42,4 +42,4 @@ def extend(
     from lookdown.training import ranks
 
     with ranks.joined():
-        return extend_model(base, run, method, [set] if isinstance(set, str) else set)
+        return with_curves(extend_model(base, run, method, [set] if isinstance(set, str) else set), run)

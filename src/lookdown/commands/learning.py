@@ -5,9 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from lookdown.commands.lists import band_list, name_list
+from lookdown.errors import LookdownError
+from lookdown.files import check_output
+from lookdown.messages import say
 
 if TYPE_CHECKING:
     from lookdown.training.options import Options
+    from lookdown.training.result import Trained
 
 
 class LearningOptions(TypedDict, total=False):
@@ -76,3 +80,20 @@ def checked(data: str | Path, out: str | Path, given: LearningOptions, *inputs: 
     options = Options(data=data, out=Path(out), **{**given, **lists})
     options.check_output(*inputs)
     return options
+
+
+def with_curves(trained: "Trained", options: "Options") -> "Trained":
+    """Leave a run's learning curves beside its model. The run has succeeded even if they cannot be written."""
+    from lookdown.report.curves import write_curves
+    from lookdown.report.html import is_our_page
+    from lookdown.training import ranks
+
+    out = options.out.with_name(f"{options.out.name.removesuffix('.safetensors')}.curves.svg")
+    if trained.history and not ranks.rank():
+        try:
+            check_output(out, overwrite=options.overwrite or is_our_page(out))
+            write_curves(out, options.out.name, trained.history)
+            say(f"Drew the learning curves in {out}.")
+        except LookdownError as error:
+            say(f"The model is saved, but not its learning curves: {error}")
+    return trained

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Unpack
 
-from lookdown.commands.learning import LearningOptions, checked
+from lookdown.commands.learning import LearningOptions, checked, with_curves
 from lookdown.commands.models import ModelArgument
 from lookdown.errors import LookdownError
 from lookdown.model.file import as_model
@@ -56,4 +56,4 @@ def train(
 
     settings = [*([set] if isinstance(set, str) else set), *([f"backbone={backbone}"] if backbone else [])]
     with ranks.joined():
-        return train_model(run, find_preset(preset), parent, weights, boxes, settings)
+        return with_curves(train_model(run, find_preset(preset), parent, weights, boxes, settings), run)
