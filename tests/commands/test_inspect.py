@@ -89,6 +89,16 @@ def test_a_model(tmp_path):
     assert facts["score_thresholds"] == dict(zip(model.spec.classes, model.spec.thresholds, strict=True))
     assert (facts["backbone"]["name"], facts["scale"]) == (model.spec.backbone.name, model.spec.scale)
     assert "classes: ship, small_car" in str(inspect(model))
+    assert "card" not in str(inspect(model))
+
+
+def test_a_card_is_shown_as_written(tmp_path):
+    card = {"Range_m": "0.5 to 2\n  by class:  ship", "notes": "word " * 40}
+    save_model(random_model(card=card), tmp_path / "m.safetensors")
+    assert list(inspect(tmp_path / "m.safetensors", json=True)["card"].items()) == list(card.items())
+    shown = str(inspect(tmp_path / "m.safetensors")).partition("\ncard:\n")[2].splitlines()
+    assert shown[:4] == ["  Range_m:", "    0.5 to 2", "      by class:  ship", "  notes:"]
+    assert [line.count("word") for line in shown[4:]] == [19, 19, 2]
 
 
 def test_a_missing_path(tmp_path, capsys):

@@ -1,9 +1,11 @@
 """Facts as indented text for a terminal."""
 
+import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 LISTS = ("notes", "problems")
+WIDTH = 100
 
 
 def as_text(facts: Mapping[str, Any]) -> str:
@@ -17,6 +19,8 @@ def _lines(facts: Mapping[str, Any], indent: str) -> Iterator[str]:
         title = f"{indent}{_title(key)}:"
         if key in LISTS and value:
             yield from (title, *(f"{indent}  - {line}" for line in value))
+        elif key == "card" and not indent:
+            yield from _card(value)
         elif key == "classes" and isinstance(value, dict) and value:
             yield from (f"{indent}{line}" for line in _table(value))
         elif isinstance(value, dict) and any(isinstance(item, dict | list) for item in value.values()):
@@ -25,6 +29,23 @@ def _lines(facts: Mapping[str, Any], indent: str) -> Iterator[str]:
             yield from (title, *_lines({str(number): item for number, item in enumerate(value)}, indent + "  "))
         else:
             yield f"{title} {_value(value)}"
+
+
+def _card(card: Mapping[str, str]) -> Iterator[str]:
+    """Headings are shown as they are written, and the text keeps its own line breaks."""
+    if card:
+        yield "card:"
+    for heading, text in card.items():
+        yield f"  {heading}:"
+        for line in text.splitlines():
+            yield textwrap.fill(
+                line,
+                WIDTH,
+                initial_indent="    ",
+                subsequent_indent="    ",
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
 
 
 def _title(key: str) -> str:
