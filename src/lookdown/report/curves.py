@@ -7,7 +7,7 @@ from pathlib import Path
 from lookdown.report.html import write_page
 from lookdown.training.history import Mark
 
-ROUND_TOPS = (1, 1.2, 1.6, 2, 3, 4, 6, 8, 10)
+ROUND_TOPS = (1, 1.2, 1.6, 2, 3, 4, 6, 8)
 """Ends of an axis whose quarters are round numbers too."""
 
 
@@ -29,4 +29,4 @@ def _top(values: Sequence[float]) -> float:
     if not 0 < highest < math.inf:
         return 1
     unit = 10.0 ** math.floor(math.log10(highest))
-    return unit * next(top for top in ROUND_TOPS if top >= highest / unit)
+    return unit * next((top for top in ROUND_TOPS if top >= highest / unit), 10)

@@ -126,7 +126,7 @@ def precision_recall(hits: Flags, objects: int) -> Floats:
     points = np.column_stack([found / objects, found / np.arange(1, len(hits) + 1)])
     points = points[hits | np.append(hits[1:], True)]  # in between, precision only falls straight down
     points = np.vstack([(0, points[0, 1]), points])
-    return points[np.linspace(0, len(points) - 1, min(len(points), MOST_POINTS)).round().astype(int)]
+    return np.asarray(points[np.linspace(0, len(points) - 1, min(len(points), MOST_POINTS)).round().astype(int)])
 
 
 def _most_confused(confusion: Counter[tuple[int, int]], classes: int) -> set[int]:
