@@ -20,8 +20,9 @@ from support.painted import GROUND, paint, write_geotiff
 from lookdown import LookdownError, detect
 from lookdown.formats.results import SceneResult
 from lookdown.geometry import Boxes
+from lookdown.imagery import open_raster
 from lookdown.report.result import Result
-from lookdown.report.viewer import pyramid
+from lookdown.report.viewer import pieces, pyramid
 from lookdown.report.viewer.search import Search
 
 pytestmark = pytest.mark.usefixtures("painted")
@@ -69,6 +70,19 @@ def test_the_page_shows_the_area_in_the_chosen_bands():
     assert scene["window"] == [472, 272, 928, 728] and scene["pixel_x"] == pytest.approx([700], abs=1)
     assert shapely.Polygon(np.transpose(scene["rings"][0])).equals(shapely.box(600, 400, 800, 600))
     assert sharpest(700, 500)[1] == pytest.approx((50, 0, 255), abs=12)
+
+
+@pytest.mark.parametrize("held", [100_000, 10**7])
+def test_every_level_shows_a_window_in_its_place(monkeypatch, held):
+    monkeypatch.setattr(pieces, "HELD_PIXELS", held)
+    rows, columns = np.indices((1001, 1275))
+    raster, window = open_raster(np.dstack([columns // 5, rows // 4, 0 * rows]).astype(np.uint8)), (203, 77, 1275, 1001)
+    cut = list(pieces.cut_pieces(raster, window, pyramid.plan_levels([(window, Boxes.empty())])[0]))
+    assert {piece.step for piece in cut} == {1, 2, 4, 8}
+    assert sum(piece.width * piece.height for piece in cut if piece.step == 1) == 1072 * 924
+    for piece in cut:
+        centre = (piece.x + piece.width / 2) / 5, (piece.y + piece.height / 2) / 4
+        assert decode(piece.address).mean(axis=(0, 1))[:2] == pytest.approx(centre, abs=2)
 
 
 @pytest.mark.parametrize(("out", "drawing"), [("a.html", "viewer.page.cut_pieces"), ("a.png", "picture.draw_scene")])

@@ -15,7 +15,8 @@ from lookdown.inference.windows import Rect
 from lookdown.messages import progress, say, some
 from lookdown.report.html import write_page
 from lookdown.report.picture import class_colour
-from lookdown.report.viewer.pyramid import Level, Piece, cut_pieces, plan_levels
+from lookdown.report.viewer.pieces import Piece, cut_pieces
+from lookdown.report.viewer.pyramid import Level, plan_levels
 from lookdown.report.viewer.search import Search
 
 MOST_SCENES, MOST_OBJECTS = 1000, MOST_HELD
@@ -42,14 +43,17 @@ def write_viewer(found: Iterable[SceneResult], search: Search, failures: Iterabl
     pyramids = plan_levels([(view.window, view.scene.boxes) for view in views])
     if reduced := not all(levels[-1].cells.all() for levels in pyramids):
         say(f"To bound the size of {out}, its imagery is reduced, least at the objects. --area shows a part sharply.")
-    first = views[0].scene
+    first, done = views[0].scene, 0.0
+    total = sum(level.pixels for levels in pyramids for level in levels)
     with progress("Drawing") as update:
 
         def imagery(index: int) -> Iterator[Piece]:
+            nonlocal done
             with search.open(views[index].scene) as raster:
-                for done, level in enumerate(pyramids[index]):
-                    update((index + done / len(pyramids[index])) / len(views), "")
-                    yield from cut_pieces(raster, views[index].window, level)
+                for piece in cut_pieces(raster, views[index].window, pyramids[index]):
+                    done += piece.width * piece.height / piece.step**2
+                    update(min(done / total, 1), "")
+                    yield piece
 
         write_page(
             out,

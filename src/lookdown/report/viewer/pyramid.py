@@ -8,21 +8,15 @@ are taken by urgency until the budget is spent. A cell is always less urgent tha
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lookdown.geometry import Boxes, Flags, Floats
-from lookdown.imagery import Raster
 from lookdown.inference.windows import Rect
-from lookdown.report.html import data_uri
-from lookdown.report.picture import as_rgb
 
 MOST_PIXELS, MOST_BYTES = 150_000_000, 75_000_000
-QUALITIES = (85, 65, 40, 20, 10)
-"""A piece that would take more than its share of the bytes, such as one of radar speckle, gets a lower one."""
-CELL, CELLS_A_PIECE = 128, 16
+CELL = 128
 OBJECT_PIXELS, SCENE_PIXELS = 48, 1024
 """How long an object and a whole scene should be, at least, to be recognised."""
 CONTEXT = 16
@@ -39,16 +33,9 @@ class Level:
     """(rows, columns) from the window's corner: those that the page holds."""
     bytes_per_pixel: float
 
-
-class Piece(NamedTuple):
-    """One picture, and its place in the image's pixels."""
-
-    step: int
-    x: int
-    y: int
-    width: int
-    height: int
-    address: str
+    @property
+    def pixels(self) -> int:
+        return int(_cell_pixels(self.window)[self.cells].sum())
 
 
 def plan_levels(scenes: Sequence[tuple[Rect, Boxes]]) -> list[list[Level]]:
@@ -90,31 +77,3 @@ def _urgencies(window: Rect, boxes: Boxes, overview: float) -> Iterator[tuple[in
 def _cell_pixels(window: Rect) -> NDArray[np.int64]:
     x0, y0, x1, y1 = window
     return np.outer((y1 - np.arange(y0, y1, CELL)).clip(max=CELL), (x1 - np.arange(x0, x1, CELL)).clip(max=CELL))
-
-
-def cut_pieces(raster: Raster, window: Rect, level: Level) -> Iterator[Piece]:
-    """A level's cells as JPEG pictures, each a run of cells in a row. Those of nothing but nodata are left out."""
-    (x0, y0, x1, y1), step = level.window, level.step
-    full_width, full_height = raster.scaled_size(1 / step)
-    x1, y1 = min(x1, full_width), min(y1, full_height)
-    for y, row in zip(range(y0, y1, CELL), level.cells, strict=False):
-        for start, end in (
-            (x0 + CELL * np.flatnonzero(np.diff(row, prepend=False, append=False))).reshape(-1, 2).tolist()
-        ):
-            for x in range(start, min(end, x1), CELL * CELLS_A_PIECE):
-                width, height = min(end - x, x1 - x, CELL * CELLS_A_PIECE), min(y1 - y, CELL)
-                patch = raster.read(x, y, width, height, 1 / step)
-                if patch.valid is None or patch.valid.any():
-                    # A coarse pixel may reach past the window, where no finer one would cover it.
-                    left, top = max(x * step, window[0]), max(y * step, window[1])
-                    right, bottom = min((x + width) * step, window[2]), min((y + height) * step, window[3])
-                    address = _encode(as_rgb(patch.pixels), level.bytes_per_pixel * width * height)
-                    yield Piece(step, left, top, right - left, bottom - top, address)
-
-
-def _encode(pixels: NDArray[np.uint8], most_bytes: float) -> str:
-    for quality in QUALITIES:
-        address = data_uri(pixels, quality=quality)
-        if len(address) <= most_bytes + 1000:  # JPEG's tables
-            break
-    return address
