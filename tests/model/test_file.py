@@ -30,6 +30,15 @@ def test_a_file_holds_the_whole_model(saved):
     assert loaded.digest == saved.digest == Network.from_model(loaded).to_model().digest
 
 
+def test_half_precision_halves_the_file(saved, tmp_path):
+    small = save_model(saved, tmp_path / "small.safetensors", half=True)
+    assert small.path.stat().st_size < 0.6 * saved.path.stat().st_size
+    assert load_model(small.path).digest == small.digest != saved.digest
+    for name, array in saved.weights.items():
+        assert small.weights[name].dtype == array.dtype
+        assert np.allclose(small.weights[name], array, rtol=1e-3, atol=1e-7)
+
+
 @pytest.mark.parametrize("length", [0, 5, 200, -1])
 def test_a_truncated_file_is_refused(saved, tmp_path, length):
     (tmp_path / "cut").write_bytes(saved.path.read_bytes()[:length])
@@ -46,7 +55,7 @@ def test_foreign_weights_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header: header.update(version=2, model="anything"), "Upgrade"),
+        (lambda header: header.update(version=3, model="anything"), "Upgrade"),
         (lambda header: header["model"].update(scale="large"), "damaged"),
         (lambda header: header["model"].update(branches=[]), "damaged"),
         (lambda header: header["model"]["branches"][0].update(pyramid=7), "damaged"),

@@ -12,7 +12,7 @@ from lookdown.training.objective import Objective
 
 
 def losses_of(boxes, side=128, ignore=False):
-    network = Network.from_model(random_model())
+    network = Network.from_model(random_model(patch=8))
     pixels = torch.randint(0, 256, (1, side, side, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
     peaks, mask = np.full((len(boxes), 9, 2), np.nan, "f"), np.full((1, side // 4, side // 4), ignore)
     terms = Objective(network, Losses()).train()(pixels, Targets(boxes, np.zeros(len(boxes), int), peaks, mask))
@@ -49,14 +49,16 @@ def test_points_in_the_corners_cost_nothing(angle):
 
 
 def test_the_network_does_not_depend_on_its_window():
-    network = Network.from_model(random_model())
+    network = Network.from_model(random_model(patch=8))
     pixels = torch.full((1, 1024, 1024, 3), 128, dtype=torch.uint8)
     pixels[:, 480:544, 480:544] = torch.randint(0, 256, (64, 64, 3), generator=torch.Generator().manual_seed(0))
 
     def central(shift):
         with torch.no_grad():
-            _, boxes, scores, _ = network(pixels[:, shift:, shift:], torch.tensor(0.02))
+            _, boxes, scores, _ = network(pixels[:, shift:, shift:], torch.tensor(0.002))
         return scores[((boxes[:, :2] + shift - 512).abs() < 30).all(1)]
 
     assert len(central(0))
-    assert torch.allclose(central(0), central(64), atol=1e-4)
+    misses = (central(0) / central(64) - 1).abs()
+    assert misses.median() < 1e-3
+    assert misses.max() < 0.05  # a patch's sample may fall to the next pixel

@@ -37,7 +37,8 @@ def test_the_evidence_is_that_of_the_detection(kind):
         row = ((sites.centre == torch.tensor(evidence.site)).all(1) & (sites.stride == evidence.stride)).nonzero()[0]
         points = torch.tensor(evidence.points - evidence.site).float()
         points[2] += torch.tensor([1, -0.5]) * evidence.stride
-        moved = moved_scores(head, table, logits, Sites.at(row, levels, head.strides), points[None])[0, label]
+        site = Sites.at(row, levels, head.strides, examination.pixels)
+        moved = moved_scores(head, table, logits, site, points[None])[0, label]
     assert evidence.changes[2, 6, 12] == pytest.approx(moved.item() - evidence.score, abs=1e-5)
 
 

@@ -83,10 +83,10 @@ def test_the_whole_loss_and_the_boxes_by_hand():
     for weight in head.output_weights():
         torch.nn.init.zeros_(weight)
     levels = [torch.ones(2, 4, side, side) for side in (8, 4, 2)]
-    terms = head.loss(levels, targets_of([[24, 24, 8, 8, 0]], 64, 64, batch=2), Losses(1, box=2, anchor=8))
+    terms = head.loss(levels, None, targets_of([[24, 24, 8, 8, 0]], 64, 64, batch=2), Losses(1, box=2, anchor=8))
     iou = 1 / 256
     assert terms["classes"].item() == pytest.approx(math.log(2) * (167 * 0.25 + (0.5 - iou) ** 2) / 2, 1e-5)
     assert terms["box"].item() == pytest.approx(2 * 0.5 * (1 - iou), 1e-5)
     assert terms["distribution"].item() == pytest.approx(Losses().distribution * 0.5 * math.log(17), 1e-5)
     expected = [[x, y, 16 * stride, 16 * stride, 0] for x, y, stride in all_sites(64, 64, (8, 16, 32))] * 2
-    assert np.allclose(head.predict(levels, torch.tensor(0.4)).boxes.detach(), expected, atol=1e-3)
+    assert np.allclose(head.predict(levels, None, torch.tensor(0.4)).boxes.detach(), expected, atol=1e-3)

@@ -158,7 +158,7 @@ def test_the_whole_dense_loss_by_hand():
     head = DensePointHead(HeadSpec("dense-points", 4, 1, base_offset=True), 4, (8,), 1)
     for weight in head.output_weights():
         torch.nn.init.zeros_(weight)
-    terms = head.loss([torch.ones(1, 4, 8, 8)], targets_of([[24, 24, 8, 8, 0]], 64, 64), LOSSES)
+    terms = head.loss([torch.ones(1, 4, 8, 8)], None, targets_of([[24, 24, 8, 8, 0]], 64, 64), LOSSES)
     stray = 0.2 * (0.5 + math.sqrt(0.5)) / 2  # eight points lie outside, by half of two strides or its diagonal
     expected = {"classes": math.log(2) * 0.25 * (63 * 0.75 + 0.25), "init": 0.375 * 0.75, "refine": 0.75}
     expected |= {"border": (0.05 + 0.1) * stray, "guidance": 0.2 * 12 / 9}

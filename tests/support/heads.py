@@ -21,7 +21,8 @@ BOXES = [[40, 40, 36, 18, 0.5], [90, 70, 24, 50, 0]]
 
 def lively_model(kind, classes=("a", "b", "c"), **head):
     """Random weights whose scores and boxes differ from site to site."""
-    branch = BranchSpec(tuple(classes), HeadSpec(kind, 16, 2 if kind == "sparse-points" else 1, **head))
+    sizes = {"depth": 2, "patch": 8} if kind == "sparse-points" else {"depth": 1}
+    branch = BranchSpec(tuple(classes), HeadSpec(kind, 16, **sizes, **head))
     torch.manual_seed(0)
     network = Network(ModelSpec(describe_backbone(TINY_BACKBONE, 3), (PYRAMIDS[kind],), (branch,)))
     for name, weight in network.heads.named_parameters():

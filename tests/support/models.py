@@ -9,14 +9,14 @@ from lookdown.model.spec import BranchSpec, HeadSpec, ModelSpec, PyramidSpec
 TINY_BACKBONE = "mobilenetv4_conv_small_035"
 
 
-def random_model(classes=("plane", "ship"), bands=3, *, more=(), seed=0, **fields):
+def random_model(classes=("plane", "ship"), bands=3, *, more=(), seed=0, patch=0, **fields):
     """Its scores depend on the pixels, and lie around 0.01 to 0.3. `more` holds the classes of further branches."""
-    groups = [classes, *more]
+    groups, head = [classes, *more], HeadSpec(width=32, patch=patch)
     names = {1: ("gray",), 3: ("red", "green", "blue")}.get(bands, ("red", "green", "blue", "nir")[:bands])
     spec = ModelSpec(
         describe_backbone(TINY_BACKBONE, bands),
         (PyramidSpec(width=16),) * len(groups),
-        tuple(BranchSpec(tuple(group), HeadSpec(width=32), index, longest=64) for index, group in enumerate(groups)),
+        tuple(BranchSpec(tuple(group), head, index, longest=64) for index, group in enumerate(groups)),
         band_names=names,
         **fields,
     )

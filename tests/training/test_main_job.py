@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from support.models import random_model
 from support.shapes import TINY, TINY_FLAGS, write_bars
 
 import lookdown
@@ -56,6 +57,18 @@ def test_fine_tuning_matches_classes_by_name(base, unseen, tmp_path, capsys):
     old = lookdown.load_model(base)
     rows = [each.weights["heads.0.classify.weight"][each.classes.index("red")] for each in (model, old)]
     assert np.array_equal(*rows)
+
+
+@pytest.mark.parametrize("command", ["extend", "train"])
+def test_a_model_made_from_another_keeps_its_terms_but_not_its_scores(command, bars, tmp_path):
+    parent = random_model(card={"Terms": "Research only.", "Scores": "99"})
+    out = tmp_path / "m.safetensors"
+    options = {"epochs": 1, "set": ["crops.size=64", "calibrate=false"]}
+    if command == "extend":
+        lookdown.extend(parent, bars, out, **options)
+    else:
+        lookdown.train(bars, out, from_=parent, **options)
+    assert lookdown.load_model(out).spec.card == {"Terms": "Research only."}
 
 
 @pytest.mark.parametrize(

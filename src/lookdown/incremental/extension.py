@@ -41,8 +41,8 @@ def extend_model(model: Model, options: Options, method: str, settings: Sequence
             f"The model keeps its scale of {spec.scale:.3g}. Pass --scale {scale:g} to detect on imagery like this too."
         )
     torch.manual_seed(options.seed)
-    classes = found.data.classes
-    objective = Distilled(model, classes, preset, method) if preset.distil else private_branch(model, classes, preset)
+    classes, base = found.data.classes, Model(replace(spec, card=spec.bequest), model.weights)
+    objective = Distilled(base, classes, preset, method) if preset.distil else private_branch(base, classes, preset)
     trained = run_job(objective, found, scale, preset, options, val, model)
     if isinstance(objective, Distilled) and (report := objective.report()):
         say(report)

@@ -27,6 +27,7 @@ class Response(NamedTuple):
     levels: list[Tensor]
     table: Any
     logits: Tensor
+    pixels: Tensor | None = None
 
 
 def distil(student: Response, teacher: Response, known: Tensor, recipe: Distillation) -> dict[str, Tensor]:
@@ -68,7 +69,7 @@ def thinned(sites: Sites, distances: Tensor, logits: Tensor) -> Tensor:
 
 def _stages(student: Response, teacher: Response, rows: Tensor, recipe: Distillation) -> tuple[Tensor, Tensor]:
     """Classes and point sets, averaged over the head's stages. Points have no confidence, so scores select for both."""
-    sites = Sites.at(rows, teacher.levels, teacher.head.strides)
+    sites = Sites.at(rows, teacher.levels, teacher.head.strides, teacher.pixels)
     ours, theirs = (side.head.refine(side.table, side.logits, sites) for side in (student, teacher))
     if isinstance(student.head, SparsePointHead):
         # A box refinement numbers its points by the frame of those it is given, and that frame can jump.

@@ -66,18 +66,18 @@ class Distilled(Objective):
         maps = network.backbone(pixels)
         pyramids = [pyramid(maps) for pyramid in network.pyramids]
         with only_classes(network.head(-1), self.new):
-            terms = network.head(-1).loss(pyramids[network.spec.branches[-1].pyramid], targets, self.losses)
+            terms = network.head(-1).loss(pyramids[network.spec.branches[-1].pyramid], pixels, targets, self.losses)
         if not self.distils:
             return terms
         maps = teacher.backbone(pixels)
         taught = [pyramid(maps) for pyramid in teacher.pyramids]
         for index, branch in enumerate(teacher.spec.branches):
             head, levels = teacher.head(index), taught[branch.pyramid]
-            theirs = Response(head, levels, *head.scan(levels))
+            theirs = Response(head, levels, *head.scan(levels), pixels)
             known = to_device(targets.known(head.strides), pixels).view(len(pixels), -1)
             head, levels = network.head(index), pyramids[branch.pyramid]
             with only_classes(head, slice(len(branch.classes))):
-                ours = Response(head, levels, *head.scan(levels))
+                ours = Response(head, levels, *head.scan(levels), pixels)
                 for name, term in distil(ours, theirs, known, self.recipe).items():
                     terms[name] = terms.get(name, 0) + term
             self._count(ours.logits.detach(), theirs.logits, known, branch.threshold)

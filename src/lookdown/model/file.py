@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
@@ -15,7 +16,8 @@ from lookdown.errors import LookdownError
 from lookdown.files import atomic
 from lookdown.model.spec import ModelSpec
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 added fields whose defaults describe a version 1 model, and weights in half precision."""
 RANGE = "range."
 """Starts the names of the arrays that are no weights, but the input ranges of a convolution."""
 
@@ -64,12 +66,19 @@ class _Header(_Version):
             raise ValueError("its description is incomplete")
 
 
-def save_model(model: Model, path: str | Path) -> Model:
-    """Write the model atomically, and return it with its new path."""
+def save_model(model: Model, path: str | Path, *, half: bool = False) -> Model:
+    """Write the model atomically, and return it as the file has it. `half` rounds its matrices to 16 bits."""
+    stored = {
+        name: array.astype(np.float16) if half and array.ndim > 1 else array for name, array in model.weights.items()
+    }
     header = msgspec.json.encode(_Header(FORMAT_VERSION, model.spec)).decode()
     with atomic(Path(path)) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(model.weights, {"lookdown": header}))
-    return Model(model.spec, model.weights, Path(path))
+        scratch.write_bytes(safetensors.numpy.save(stored, {"lookdown": header}))
+    return Model(model.spec, {name: _widened(array) for name, array in stored.items()}, Path(path))
+
+
+def _widened(array: NDArray[Any]) -> NDArray[Any]:
+    return array.astype(np.float32) if array.dtype == np.float16 else array
 
 
 def load_model(path: str | Path) -> Model:
@@ -90,7 +99,7 @@ def load_model(path: str | Path) -> Model:
                     "Upgrade lookdown."
                 )
             spec = msgspec.json.decode(header, type=_Header).model
-            return Model(spec, {name: file.get_tensor(name) for name in file.keys()}, path)  # noqa: SIM118
+            return Model(spec, {name: _widened(file.get_tensor(name)) for name in file.keys()}, path)  # noqa: SIM118
     except (safetensors.SafetensorError, msgspec.DecodeError, OSError, TypeError) as error:
         raise LookdownError(f"{path} is not a model, or is damaged or cut short ({error}). {remedy}") from error
 

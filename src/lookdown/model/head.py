@@ -20,7 +20,7 @@ class Found(NamedTuple):
 
 
 class Head(nn.Module):
-    """Turns pyramid levels, finest first, into detections or into losses."""
+    """Turns pyramid levels, finest first, and the (B, H, W, bands) pixels they came from into detections or into losses."""
 
     strides: Sequence[int]
     class_layers: tuple[str, ...]
@@ -35,9 +35,9 @@ class Head(nn.Module):
         """The dense part: what the head makes its boxes from, and float32 class logits (B * S, classes)."""
         raise NotImplementedError
 
-    def predict(self, levels: list[Tensor], threshold: Tensor) -> Found:
+    def predict(self, levels: list[Tensor], pixels: Tensor, threshold: Tensor) -> Found:
         raise NotImplementedError
 
-    def loss(self, levels: list[Tensor], targets: Targets, recipe: Losses) -> dict[str, Tensor]:
+    def loss(self, levels: list[Tensor], pixels: Tensor, targets: Targets, recipe: Losses) -> dict[str, Tensor]:
         """Named, weighted terms to be summed. Finite, and attached to the graph, also without any object."""
         raise NotImplementedError

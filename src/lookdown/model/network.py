@@ -75,7 +75,7 @@ class Network(nn.Module):
         pyramids = [pyramid(maps) for pyramid in self.pyramids]
         parts, first_label = [], 0
         for index, branch in enumerate(self.spec.branches):
-            found = self.head(index).predict(pyramids[branch.pyramid], threshold)
+            found = self.head(index).predict(pyramids[branch.pyramid], pixels, threshold)
             boxes = found.boxes + torch.tensor([*branch.shift, 0, 0, 0], dtype=torch.float32, device=pixels.device)
             parts.append(found._replace(boxes=boxes, labels=found.labels + first_label))
             first_label += len(branch.classes)

@@ -15,7 +15,7 @@ def flatten(maps: Sequence[Tensor]) -> Tensor:
 
 @dataclass(frozen=True)
 class Sites:
-    """Some rows of a flattened pyramid, with where they lie. Every field has one entry a site."""
+    """Some rows of a flattened pyramid, with where they lie. Fields have one entry a site."""
 
     rows: Tensor
     image: Tensor
@@ -28,9 +28,11 @@ class Sites:
     size: Tensor
     """(N, 2): the level's width and height in cells."""
     stride: Tensor
+    pixels: Tensor | None = None
+    """The whole (B, H, W, bands) batch, for heads that `look` at it."""
 
     @classmethod
-    def at(cls, rows: Tensor, maps: Sequence[Tensor], strides: Sequence[int]) -> "Sites":
+    def at(cls, rows: Tensor, maps: Sequence[Tensor], strides: Sequence[int], pixels: Tensor | None = None) -> "Sites":
         # Sizes come from tensors, so that an exported graph takes windows of any shape.
         sizes = torch.stack([torch._shape_as_tensor(level)[2:] for level in maps]).to(rows.device)
         sizes = torch.stack([sizes[:, 1], sizes[:, 0]], 1)
@@ -43,7 +45,7 @@ class Sites:
         y = torch.div(index, size[:, 0], rounding_mode="trunc")
         cell = torch.stack([index - y * size[:, 0], y], 1)
         stride = torch.tensor(strides, dtype=torch.float32, device=rows.device)[level]
-        return cls(rows, image, rows - within, rows - index, cell, size, stride)
+        return cls(rows, image, rows - within, rows - index, cell, size, stride, pixels)
 
     @property
     def centre(self) -> Tensor:
@@ -79,3 +81,20 @@ class Sites:
             )
             return bags.view(*rows.shape[:2], table.shape[1])
         return (embedding(rows, table) * weights[..., None].to(table.dtype)).sum(2)
+
+    def look(self, x: Tensor, y: Tensor) -> Tensor:
+        """(N, K, 3) float values of the pixels at (N, K) offsets from the sites. Outside the image is zero.
+
+        They are of the first three bands; where there are fewer, the last one is repeated.
+        """
+        assert self.pixels is not None
+        _, height, width, _ = torch._shape_as_tensor(self.pixels).to(x.device).unbind()
+        # Offsets are rounded before the site is added, so that the place in the window plays no part.
+        x, y = x.floor() + self.centre[:, :1], y.floor() + self.centre[:, 1:]
+        across, down = x.clamp(min=0).minimum(width.float() - 1), y.clamp(min=0).minimum(height.float() - 1)
+        rows = (down.long() + self.image[:, None] * height) * width + across.long()
+        bands = int(self.pixels.shape[3])
+        values = embedding(rows, self.pixels.reshape(-1, bands))
+        if bands != 3:
+            values = values[..., [min(band, bands - 1) for band in range(3)]]
+        return values.float() * ((across == x) & (down == y)).float()[..., None]

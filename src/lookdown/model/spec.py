@@ -41,6 +41,8 @@ class HeadSpec:
     """In the dense point head, a plain convolution in place of the class branch's deformable one."""
     base_offset: bool = False
     """In the dense point head, the initial points are offsets from a 3×3 grid, and not from the site."""
+    patch: int = 0
+    """In the sparse head, box refinements also read this many by this many pixels around the box; a multiple of 4."""
 
     @property
     def oriented(self) -> bool:
@@ -81,7 +83,12 @@ class ModelSpec:
     radiometry: Literal["stretch"] = "stretch"
     """How pixels become 8-bit: 8-bit data as it is, anything else by one stretch per scene."""
     card: dict[str, str] = field(default_factory=dict)
-    """What its makers say of it, by heading: its data, terms and scores. Models made from it keep the terms."""
+    """What its makers say of it, by heading: its data, terms and scores."""
+
+    @property
+    def bequest(self) -> dict[str, str]:
+        """The part of the card that also holds for a model made from this one."""
+        return {heading: text for heading, text in self.card.items() if heading in ("Data", "Terms")}
 
     @property
     def classes(self) -> tuple[str, ...]:

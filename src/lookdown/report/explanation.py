@@ -60,7 +60,8 @@ class Examination:
 
     @torch.no_grad()
     def __init__(self, network: Network, pixels: NDArray[np.uint8]) -> None:
-        self.network, self.maps = network, network.backbone(torch.tensor(pixels)[None])
+        self.network, self.pixels = network, torch.tensor(pixels)[None]
+        self.maps = network.backbone(self.pixels)
 
     @torch.no_grad()
     def evidence(self, box: Floats, label: int) -> Evidence:
@@ -73,7 +74,7 @@ class Examination:
         sites = Sites.at(torch.arange(len(logits)), levels, head.strides)
         near = (sites.centre - torch.tensor(box[:2])).norm(dim=1) <= box[2:4].max() + 2 * sites.stride
         rows = logits[:, label].masked_fill(~near, -torch.inf).topk(min(CANDIDATES, len(logits))).indices
-        sites = Sites.at(rows, levels, head.strides)
+        sites = Sites.at(rows, levels, head.strides, self.pixels)
         if isinstance(head, GflHead):
             boxes, scores = to_host(head.boxes(table, sites)), logits[rows, label].sigmoid()
         else:
@@ -90,7 +91,7 @@ class Examination:
 
         steps = torch.linspace(-REACH, REACH, 2 * REACH * STEPS + 1) * stride
         shifts = torch.cartesian_prod(steps, steps).flip(1)
-        same = Sites.at(rows[best].repeat(len(shifts)), levels, head.strides)
+        same = Sites.at(rows[best].repeat(len(shifts)), levels, head.strides, self.pixels)
         moves = (stages[0].points[best] + shifts[:, None] * which[:, None] for which in torch.eye(POINTS))
         moved = torch.stack([moved_scores(head, table, logits, same, points)[:, label] for points in moves])
         points, refined = (to_host(stage.points[best]) + centre for stage in (stages[0], stages[-1]))

@@ -28,7 +28,7 @@ class Objective(nn.Module):
 
     def forward(self, pixels: Tensor, targets: Targets) -> dict[str, Tensor]:
         levels = self.network.levels(self.network.backbone(pixels), -1)
-        return self.network.head(-1).loss(levels, targets, self.losses)
+        return self.network.head(-1).loss(levels, pixels, targets, self.losses)
 
 
 def freeze(modules: Iterable[nn.Module]) -> None:

@@ -57,7 +57,8 @@ def train_model(
     backbone = parent.spec.backbone if parent else describe_backbone(preset.backbone, len(found.band_names))
     branches = (BranchSpec(found.data.classes, preset.head),)
     torch.manual_seed(options.seed)
-    network = Network(ModelSpec(backbone, (preset.pyramid,), branches, scale, found.resolution, found.band_names))
+    spec = ModelSpec(backbone, (preset.pyramid,), branches, scale, found.resolution, found.band_names)
+    network = Network(replace(spec, card=parent.spec.bequest) if parent else spec)
     if parent:
         trained = Network.from_model(parent)
         network.backbone.load_state_dict(trained.backbone.state_dict())

@@ -37,14 +37,14 @@ class GflHead(Head):
         before, after = reach[:, :2], reach[:, 2:]
         return torch.cat([sites.centre + (after - before) / 2, after + before, torch.zeros_like(reach[:, :1])], 1)
 
-    def predict(self, levels: list[Tensor], threshold: Tensor) -> Found:
+    def predict(self, levels: list[Tensor], pixels: Tensor, threshold: Tensor) -> Found:
         table, logits = self.scan(levels)
         scores = logits.sigmoid()
         rows, labels = (scores > threshold).nonzero().unbind(1)
         sites = Sites.at(rows, levels, self.strides)
         return Found(sites.image, self.boxes(table, sites), scores[rows, labels], labels)
 
-    def loss(self, levels: list[Tensor], targets: Targets, recipe: Losses) -> dict[str, Tensor]:
+    def loss(self, levels: list[Tensor], pixels: Tensor, targets: Targets, recipe: Losses) -> dict[str, Tensor]:
         from lookdown.model.gfl.loss import gfl_loss  # SciPy is for training only
 
         return gfl_loss(self, levels, targets, recipe)

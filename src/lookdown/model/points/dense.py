@@ -102,7 +102,7 @@ class DensePointHead(Head):
     def scores(stages: Sequence[Stage]) -> Tensor:
         return stages[-1].logits.sigmoid()
 
-    def predict(self, levels: list[Tensor], threshold: Tensor) -> Found:
+    def predict(self, levels: list[Tensor], pixels: Tensor, threshold: Tensor) -> Found:
         tables, logits = self.scan(levels)
         scores = logits.sigmoid()
         sites = Sites.at((scores.amax(1) > threshold).nonzero()[:, 0], levels, self.strides)
@@ -111,7 +111,7 @@ class DensePointHead(Head):
         site, labels = (scores[sites.rows] > threshold).nonzero().unbind(1)
         return Found(sites.image[site], boxes[site], scores[sites.rows[site], labels], labels)
 
-    def loss(self, levels: list[Tensor], targets: Targets, recipe: Losses) -> dict[str, Tensor]:
+    def loss(self, levels: list[Tensor], pixels: Tensor, targets: Targets, recipe: Losses) -> dict[str, Tensor]:
         from lookdown.model.points.dense_loss import dense_loss  # SciPy and numba are for training only
 
         return dense_loss(self, levels, targets, recipe)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from lookdown.model.losses import PRIOR_BIAS
+from lookdown.model.points.patches import PatchReader
 from lookdown.model.points.rectangle import enclosing_boxes
 from lookdown.model.sites import Sites
 
@@ -40,10 +41,10 @@ class Refinement(nn.Module):
         nn.init.zeros_(self.move.weight)
         nn.init.zeros_(self.move.bias)
 
-    def judge(self, table: Tensor, sites: Sites, sampled: Tensor, shape: Tensor) -> tuple[Tensor, Tensor]:
-        """Class logits and moves, from the (N, 9, C) sampled features and some numbers that describe the points."""
+    def judge(self, table: Tensor, sites: Sites, sampled: Tensor, more: Tensor) -> tuple[Tensor, Tensor]:
+        """Class logits and moves, from the (N, 9, C) sampled features and (N, width) numbers from other sources."""
         own = nn.functional.embedding(sites.rows, table)
-        hidden = self.mix(self.read(sampled.flatten(1)) + self.site(own) + self.shape(shape))
+        hidden = self.mix(self.read(sampled.flatten(1)) + self.site(own) + more)
         return self.classify(hidden).float(), self.move(hidden).float()
 
 
@@ -58,9 +59,8 @@ class PointRefinement(Refinement):
         sampled = sites.sample(table, fixed + SAMPLING_GRADIENT * (points - fixed) if self.training else points)
         radius = ((fixed - fixed.mean(1, keepdim=True)).square().mean((1, 2)) + 1).sqrt()
         sizes = torch.stack([radius / sites.stride, radius / 16], 1).log()
-        logits, move = self.judge(
-            table, sites, sampled, torch.cat([(fixed / radius[:, None, None]).flatten(1), sizes], 1)
-        )
+        shape = self.shape(torch.cat([(fixed / radius[:, None, None]).flatten(1), sizes], 1))
+        logits, move = self.judge(table, sites, sampled, shape)
         return Stage(logits, fixed + move.unflatten(1, (POINTS, 2)) * (0.25 * radius[:, None, None]))
 
 
@@ -68,14 +68,15 @@ class BoxRefinement(Refinement):
     """Puts the points on their rectangle's corners, sides and centre, and moves them as one.
 
     The rectangle around nine noisy points is too large, most of all for thin objects. This step looks at its sides
-    on the finest level, and corrects it in its own frame.
+    on the finest level and at a patch of its pixels, and corrects it in its own frame.
     """
 
     grid: Tensor
 
-    def __init__(self, channels: int, width: int, classes: int, finest: int) -> None:
+    def __init__(self, channels: int, width: int, classes: int, finest: int, patch: int) -> None:
         super().__init__(channels, width, classes, 10, 5)
         self.finest = finest
+        self.patch = PatchReader(patch, width) if patch else None
         grid = [[1, 0], [1, 1], [0, 1], [-1, 1], [-1, 0], [-1, -1], [0, -1], [1, -1], [0, 0]]
         self.register_buffer("grid", torch.tensor(grid) / 2, persistent=False)
 
@@ -92,7 +93,10 @@ class BoxRefinement(Refinement):
         )
         sizes = torch.stack([width / 32, height / 32, sites.stride / 16, width / height], 1).log()
         angles = torch.stack([2 * angle, (2 * angle).cos(), (4 * angle).sin(), (4 * angle).cos()], 1)
-        logits, move = self.judge(table, sites, sampled, torch.cat([centre / sites.stride[:, None], sizes, angles], 1))
+        more = self.shape(torch.cat([centre / sites.stride[:, None], sizes, angles], 1))
+        if self.patch:
+            more = more + self.patch(sites, centre, sides, angle)
+        logits, move = self.judge(table, sites, sampled, more)
         centre = centre[:, None] + _turned((0.1 * move[:, :2] * sides)[:, None], angle)
         sides = sides * (0.2 * move[:, 2:4]).clamp(-2, 2).exp()
         angle = angle + 0.2 * move[:, 4] * (width.minimum(height) / width.maximum(height)).sqrt()

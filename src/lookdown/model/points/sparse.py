@@ -28,7 +28,8 @@ class SparsePointHead(Head):
         self.classify = nn.Linear(channels, classes)
         self.place = nn.Linear(channels, 2 * POINTS)
         self.refinements = nn.ModuleList([PointRefinement(channels, spec.width, classes)])
-        self.refinements.extend(BoxRefinement(channels, spec.width, classes, strides[0]) for _ in range(spec.depth - 1))
+        for _ in range(spec.depth - 1):
+            self.refinements.append(BoxRefinement(channels, spec.width, classes, strides[0], spec.patch))
         self.class_layers = ("classify", *(f"refinements.{index}.classify" for index in range(spec.depth)))
         self.box_layers = ("place", *(f"refinements.{index}.move" for index in range(spec.depth)))
         self.register_buffer("ring", 2 * torch.tensor([*DIRECTIONS, (0, 0)]), persistent=False)
@@ -55,12 +56,12 @@ class SparsePointHead(Head):
         """(N, classes): the geometric mean of the stages' probabilities."""
         return torch.stack([stage.logits.sigmoid() for stage in stages]).clamp(min=1e-9).log().mean(0).exp()
 
-    def predict(self, levels: list[Tensor], threshold: Tensor) -> Found:
+    def predict(self, levels: list[Tensor], pixels: Tensor, threshold: Tensor) -> Found:
         table, logits = self.scan(levels)
         # Refinement seldom doubles a score, and plain ground scores nearly as high as the floor.
         gate = (threshold / 2).maximum((2 * threshold).clamp(max=GATE_FLOOR))
         rows = (logits.amax(1).sigmoid() > gate).nonzero()[:, 0]
-        sites = Sites.at(rows, levels, self.strides)
+        sites = Sites.at(rows, levels, self.strides, pixels)
         stages = self.refine(table, logits, sites)
         scores = self.scores(stages)
         site, labels = (scores > threshold).nonzero().unbind(1)
@@ -68,7 +69,7 @@ class SparsePointHead(Head):
         boxes = torch.cat([boxes[:, :2] + sites.centre[site], boxes[:, 2:]], 1)
         return Found(sites.image[site], boxes, scores[site, labels], labels)
 
-    def loss(self, levels: list[Tensor], targets: Targets, recipe: Losses) -> dict[str, Tensor]:
+    def loss(self, levels: list[Tensor], pixels: Tensor, targets: Targets, recipe: Losses) -> dict[str, Tensor]:
         from lookdown.model.points.sparse_loss import sparse_loss  # SciPy and numba are for training only
 
-        return sparse_loss(self, levels, targets, recipe)
+        return sparse_loss(self, levels, pixels, targets, recipe)

@@ -25,14 +25,16 @@ LEAST_QUALITY = 0.1
 """The class target of a matched site whose box still misses its object."""
 
 
-def sparse_loss(head: "SparsePointHead", levels: list[Tensor], targets: Targets, recipe: Losses) -> dict[str, Tensor]:
+def sparse_loss(
+    head: "SparsePointHead", levels: list[Tensor], pixels: Tensor, targets: Targets, recipe: Losses
+) -> dict[str, Tensor]:
     table, logits = head.scan(levels)
     known, nearby = targets.known(head.strides), dda.nearby_sites(targets, head.strides, recipe.candidates)
     others = known.copy()
     others[nearby] = False
     ranking = logits.detach().amax(1).masked_fill(~to_device(others, table), -torch.inf)
     rows = np.union1d(nearby, ranking.topk(int(HARD_SHARE * len(logits)) + 1).indices.cpu().numpy())
-    sites = Sites.at(to_device(rows, table), levels, head.strides)
+    sites = Sites.at(to_device(rows, table), levels, head.strides, pixels)
     stages = head.refine(table, logits, sites)
 
     # From here on a site is an index into `rows`.
