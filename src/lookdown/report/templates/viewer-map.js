@@ -1,8 +1,11 @@
 // The map, in an image's pixels with y down. BokehJS draws it, and handles the mouse and touch.
 
+const { ndarray } = Bokeh.require("core/util/ndarray");
+
 const MOST_OUTLINES = 2000; // with more objects in view, each is a dot, which keeps a frame's cost bounded
 const MOST_THICK_OUTLINES = 300; // without a GPU, lines of one pixel are several times faster
 const SMALLEST_OUTLINE = 5; // screen pixels
+const MARGIN = 100; // screen pixels drawn around the view, so that a short pan needs no new choice of objects
 
 class SceneMap {
   constructor(colours) {
@@ -24,12 +27,12 @@ class SceneMap {
     this.levels = [];
   }
 
-  // Calls `moved` whenever the view changes, and `clicked` with a place in the image.
+  // Calls `moved` when the objects need drawing again, and `clicked` with a place in the image.
   async attach(element, moved, clicked) {
     const { plot } = this;
     await Bokeh.Plotting.show(plot, element);
     plot.on_event("tap", ({ x, y }) => clicked(x, y));
-    for (const range of [plot.x_range, plot.y_range]) range.change.connect(moved);
+    for (const range of [plot.x_range, plot.y_range]) range.change.connect(() => this.stale && moved());
     this.size = [element.clientWidth, element.clientHeight];
     new ResizeObserver(() => {
       const { x0, y0, x1, y1, zoom } = this.view;
@@ -42,6 +45,12 @@ class SceneMap {
   get view() {
     const { x_range: x, y_range: y } = this.plot;
     return { x0: x.start, x1: x.end, y0: y.end, y1: y.start, zoom: this.size[0] / (x.end - x.start) };
+  }
+
+  get stale() {
+    const now = this.view, then = this.drawn ?? now;
+    const shift = Math.max(Math.abs(now.x0 - then.x0), Math.abs(now.y0 - then.y0)) * now.zoom;
+    return shift > MARGIN / 2 || Math.abs(now.zoom / then.zoom - 1) > 1e-6;
   }
 
   look(x, y, zoom) {
@@ -64,7 +73,8 @@ class SceneMap {
   open(scene, pieces) {
     this.scene = scene;
     this.levels = [...new Set(pieces.map(([step]) => step))].map((step) => {
-      const [x, y, w, h, url] = [1, 2, 3, 4, 5].map((at) => pieces.flatMap((one) => (one[0] === step ? [one[at]] : [])));
+      const own = pieces.filter((piece) => piece[0] === step);
+      const [x, y, w, h, url] = [1, 2, 3, 4, 5].map((field) => own.map((piece) => piece[field]));
       return { step, data: { x, y, w, h, url }, layer: this.plot.image_url({ x: [], y: [], w: [], h: [], url: [] }) };
     });
     this.plot.renderers = [...this.levels.map(({ layer }) => layer), this.area, this.dots, this.outlines, this.mark];
@@ -87,7 +97,7 @@ class SceneMap {
   // Draws the objects that pass `wanted` and lie in or near the view. Returns whether they are dots.
   draw(wanted, marked) {
     const { pixel_x: x, pixel_y: y, w, h, label } = this.scene;
-    const view = this.view, margin = 100 / view.zoom, seen = [];
+    const view = (this.drawn = this.view), margin = MARGIN / view.zoom, seen = [];
     const x0 = view.x0 - margin, x1 = view.x1 + margin, y0 = view.y0 - margin, y1 = view.y1 + margin;
     for (let i = x.length - 1; i >= 0; i--) { // the best scores last, and so on top
       const reach = (w[i] + h[i]) / 2;
@@ -102,10 +112,11 @@ class SceneMap {
       const side = (seen.length > 10 * MOST_OUTLINES ? 2 : 4) / view.zoom;
       const left = Math.floor(x0 / side), bottom = Math.ceil(y1 / side);
       const columns = Math.ceil(x1 / side) - left, rows = bottom - Math.floor(y0 / side);
-      const image = Bokeh.require("core/util/ndarray").ndarray(rows * columns, { dtype: "uint32", shape: [rows, columns] });
+      const image = ndarray(rows * columns, { dtype: "uint32", shape: [rows, columns] });
       for (const i of seen) {
         const column = Math.floor(x[i] / side) - left, row = Math.floor(y[i] / side) - (bottom - rows);
-        if (column >= 0 && column < columns && row >= 0 && row < rows) image[row * columns + column] = this.inks[label[i]];
+        const inside = column >= 0 && column < columns && row >= 0 && row < rows;
+        if (inside) image[row * columns + column] = this.inks[label[i]];
       }
       const place = { x: [left * side], y: [(bottom - rows) * side], dw: [columns * side], dh: [rows * side] };
       this.dots.data_source.data = { image: [image], ...place };

@@ -114,7 +114,8 @@ async function start() {
     const only = make("button", { onclick: () => enable((other) => other === label) }, "only");
     one.row = make("label", {}, one.box, make("span", { className: "name" }, one.name), only, one.count);
   });
-  byId("classes").append(...[...classes.keys()].sort((a, b) => totals[b] - totals[a]).map((label) => classes[label].row));
+  const commonestFirst = [...classes.keys()].sort((a, b) => totals[b] - totals[a]);
+  byId("classes").append(...commonestFirst.map((label) => classes[label].row));
   byId("scenes").append(...scenes.map((one) => (one.option = make("option"))));
   Object.assign(byId("scenes"), { hidden: scenes.length < 2, size: Math.min(scenes.length, 8) });
 

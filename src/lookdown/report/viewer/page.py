@@ -52,7 +52,7 @@ def write_viewer(found: Iterable[SceneResult], search: Search, failures: Iterabl
             with search.open(views[index].scene) as raster:
                 for piece in cut_pieces(raster, views[index].window, pyramids[index]):
                     done += piece.width * piece.height / piece.step**2
-                    update(min(done / total, 1), "")
+                    update(((index + 1) / len(views) + 2 * done / total) / 3, "")  # a third for the first pass
                     yield piece
 
         write_page(
