@@ -3,6 +3,7 @@
     python benchmarks/fast_path.py MODEL DATA
 
 The second part searches one mosaic of DATA's images with several sizes of tile, of which the first has no seam.
+A rare class has a handful of objects there, so one swap of ranks moves mAP50 by a point: the shifts of scores say more.
 """
 
 import tempfile
@@ -32,16 +33,18 @@ def compare_seams(model, data, side):
         path = Path(scratch, "scene.tif")
         truth = write_mosaic(data, path, side, model.spec.resolution or 0.5)
         labelled, whole = Dataset(data.classes, (LabelledImage("scene", None, truth),), "mosaic"), None
-        for tile in 10**6, TILE, 1024, 640:
+        for tile in 10**6, TILE, 1280, 640:
             with open_for(path, model.spec.band_names) as raster:
                 found = detect_raster(open_runtime(model), raster, score=RANKING_SCORE, tile=tile)
             if whole is None:
                 whole = found[found.scores >= np.array(model.spec.thresholds)[found.labels]]
-            same = (iou(whole.xywha, found.xywha) * (whole.labels[:, None] == found.labels)).max(axis=1)
+            overlap = iou(whole.xywha, found.xywha) * (whole.labels[:, None] == found.labels)
+            shifts = abs(found.scores[overlap.argmax(axis=1)] - whole.scores)
             scores = score(labelled, {"scene": found}, model.classes)
             print(
                 f"{f'tiles of {tile}' if tile <= TILE else 'one window':22} mAP50 {scores.map50:.2f}  mAP75 "
-                f"{scores.map75:.2f}  {(same > 0.9).mean():.1%} of {len(whole)} boxes as without seams (IoU > 0.9)",
+                f"{scores.map75:.2f}  {(overlap.max(axis=1) > 0.9).mean():.1%} of {len(whole)} boxes as without seams "
+                f"(IoU > 0.9); scores move by {shifts.mean():.4f} on average, {shifts.max():.3f} at most",
                 flush=True,
             )
 

@@ -23,21 +23,23 @@ _WATCH = """
 import json, resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-print(json.dumps([time.perf_counter() - start, peak / 1e6]))
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print(json.dumps([time.perf_counter() - start, peak / 1e6, used.ru_utime + used.ru_stime]))
 """
 
 
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    core_seconds: float
 
     def __str__(self):
         return f"{self.seconds:6.2f} s {self.megabytes:5.0f} MB"
 
 
 def run(*command, **options):
-    """The wall time and peak memory of a command."""
+    """The wall time, peak memory and processor time of a command."""
     done = subprocess.run([sys.executable, "-c", _WATCH, *map(str, command)], capture_output=True, text=True, **options)
     if done.returncode:
         sys.exit(done.stderr[-3000:])

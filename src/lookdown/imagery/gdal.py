@@ -31,7 +31,7 @@ MOST_SIDE = 2**22
 MOST_BANDS = 1024
 MOST_STREAM_PIXELS = 2**32
 """For formats that can only be decoded from their start."""
-CACHE_BYTES = 64 * 2**20, 512 * 2**20
+CACHE_BYTES = 32 * 2**20, 512 * 2**20
 """The least and the most for GDAL's cache, whose own default is a twentieth of the machine's memory."""
 WHITE_VOID = 63
 """Where nodata is white, only patches this many pixels square are void: smaller ones are sunlit roofs and boats."""
@@ -64,7 +64,7 @@ class GdalSource(Source):
         options = _OPTIONS | ({"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR"} if alone else {})
         self._options = {option: value for option, value in options.items() if option not in os.environ}
         self.label, self.key = name, key
-        self._idle: dict[tuple[int, int], list[Any]] = defaultdict(list)
+        self._idle: dict[tuple[int, int], dict[int, Any]] = defaultdict(dict)
         with self._dataset(0) as data:
             self._check(data)
             self.width, self.height = data.width, data.height
@@ -116,20 +116,23 @@ class GdalSource(Source):
 
     @contextmanager
     def _dataset(self, level: int) -> Iterator[Any]:
-        """Borrow a handle: none may be used by two threads at once, or on both sides of a fork."""
-        idle = self._idle[os.getpid(), level]
+        """Borrow a handle: none may be used by two threads at once, or on both sides of a fork.
+
+        A thread gets its last one again if that is free, and with it the blocks that it has decoded.
+        """
+        idle, thread = self._idle[os.getpid(), level], threading.get_ident()
         try:
             with rasterio.Env(**self._options):
                 try:
-                    data = idle.pop()
-                except IndexError:
+                    data = idle.pop(thread, None) or idle.popitem()[1]
+                except KeyError:
                     overview = {"overview_level": level - 1} if level else {}
                     opener = DatasetReader if self._drivers else rasterio.open  # which also sets up cloud access
                     data = opener(self.label, driver=self._drivers, **overview)
                 try:
                     yield data
                 finally:
-                    idle.append(data)
+                    idle[thread] = data
         except (RasterioError, CPLE_BaseError, CRSError, UnicodeError, OSError) as error:
             cause = str(error.__cause__ or error).rstrip(".")
             raise LookdownError(f"Cannot read {self.label}: {cause}. Check that it is a complete image.") from error
@@ -139,6 +142,11 @@ class GdalSource(Source):
             with self._dataset(level) as data:
                 size = self.width / data.width, self.height / data.height
             yield size
+
+    def expect(self, rows: int, level: int) -> None:
+        with self._turn, self._dataset(level) as data:
+            if data.block_shapes[0][1] >= data.width:
+                _size_cache(data, (0, data.width), (0, rows))
 
     def georeference(self) -> Georeference | None:
         with self._dataset(0) as data:
@@ -188,7 +196,7 @@ class GdalSource(Source):
     def close(self) -> None:
         for idle in self._idle.values():
             while idle:
-                idle.pop().close()
+                idle.popitem()[1].close()
 
 
 def _interleaved(planes: Values) -> Values:
@@ -218,7 +226,7 @@ def _pixel_bytes(data: Any) -> int:
 
 
 def _size_cache(data: Any, columns: Span, rows: Span) -> None:
-    """Make room for the blocks under one window, so that its neighbour doesn't decode the same strips again."""
+    """Make room for the blocks under one read, so that its neighbour doesn't decode the same strips again."""
     global _cache_bytes
     block_rows, block_columns = data.block_shapes[0]
     touched = (rows[1] - rows[0] + 2 * block_rows) * min(columns[1] - columns[0] + 2 * block_columns, data.width)

@@ -15,8 +15,8 @@ from lookdown.imagery.georeference import Georeference
 from lookdown.imagery.radiometry import Stretch, scene_stretch
 from lookdown.imagery.source import Mask, Source, Span, both
 
-PIECE_PIXELS = 2**24
-"""The most stored pixels held at once while shrinking."""
+PIECE_PIXELS = 2**21
+"""The most stored pixels held at once. Larger buffers leave holes in the heap of each thread that reads."""
 
 
 @dataclass(frozen=True)
@@ -77,10 +77,12 @@ class Raster:
         """
         full_width, full_height = self.scaled_size(scale)
         left, right, top, bottom = max(x, 0), min(x + width, full_width), max(y, 0), min(y + height, full_height)
-        rows_at_once = max(1, int(PIECE_PIXELS * min(scale, 1) ** 2) // max(right - left, 1))
+        level, (across, down) = self._level(scale)
+        rows_at_once = max(1, int(PIECE_PIXELS / max(across * down, 1)) // max(right - left, 1))
         if (right - left, bottom - top) == (width, height) and 0 < height <= rows_at_once and width > 0:
             pixels, valid = self._scaled((left, right), (top, bottom), scale)
             return Patch(np.ascontiguousarray(pixels), both(valid, None))
+        self._source.expect(math.ceil(max(bottom - top, 0) * down), level)
         pixels, inside = np.zeros((height, width, len(self.band_names)), np.uint8), np.zeros((height, width), bool)
         for start in range(top, bottom if right > left else top, rows_at_once):
             end = min(start + rows_at_once, bottom)
@@ -89,16 +91,21 @@ class Raster:
             inside[piece] = True if valid is None else valid
         return Patch(pixels, both(inside, None))
 
+    def _level(self, scale: float) -> tuple[int, tuple[float, float]]:
+        """The coarsest stored level that is fine enough, and its pixels per scaled pixel, across and down."""
+        sizes = self._source.level_sizes() if scale < 0.51 else [(1, 1)]
+        level, (wide, high) = list(enumerate(takewhile(lambda size: max(size) <= max(1.01 / scale, 1), sizes)))[-1]
+        return level, (1 / (scale * wide), 1 / (scale * high))
+
     def _scaled(self, columns: Span, rows: Span, scale: float) -> tuple[NDArray[np.uint8], Mask | None]:
         if scale == 1:
             pixels, valid = self._eight_bit(columns, rows, 0)
         else:
             from lookdown.imagery.resample import resample, taps
 
-            sizes = self._source.level_sizes() if scale < 0.51 else [(1, 1)]
-            level, (wide, high) = list(enumerate(takewhile(lambda size: max(size) <= max(1.01 / scale, 1), sizes)))[-1]
-            across = taps(columns, 1 / (scale * wide), round(self.width / wide))
-            down = taps(rows, 1 / (scale * high), round(self.height / high))
+            level, (wide, high) = self._level(scale)
+            across = taps(columns, wide, round(self.width * wide * scale))
+            down = taps(rows, high, round(self.height * high * scale))
             pixels, valid = resample(*self._eight_bit(across.span, down.span, level), across, down)
         if pixels.shape[2] != len(self.band_names):
             import cv2

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,9 @@ class Source(ABC):
     def read(self, bands: Sequence[int], columns: Span, rows: Span, level: int = 0) -> tuple[Values, Mask | None]:
         """Values (H, W, C) of the 0-based bands, not to be written to, and where they are valid (None: everywhere)."""
 
+    def expect(self, rows: int, level: int) -> None:  # noqa: B027
+        """Say that the next reads are the pieces of one window with this many rows."""
+
     def level_sizes(self) -> Iterator[tuple[float, float]]:
         """Image pixels per pixel of each stored level, across and down; the finest first."""
         yield 1, 1
@@ -49,26 +53,28 @@ class Source(ABC):
 
     def sample(self, bands: Sequence[int]) -> Values:
         """Valid pixels (N, C) from cells all over the image: the same ones however it is tiled or compressed."""
-        for cells in (8, 32, max(self.width, self.height)):
-            found = []
-            lefts, tops = _cell_starts(self.width, cells), _cell_starts(self.height, cells)
-            for top in tops:
-                for left in lefts:
-                    columns = left, min(left + SAMPLE_CELL, self.width)
-                    values, valid = self.read(bands, columns, (top, min(top + SAMPLE_CELL, self.height)))
+        # Where cells find too little, all of the image is searched, in pieces large enough to read quickly.
+        for cells, side in (8, SAMPLE_CELL), (32, SAMPLE_CELL), (max(self.width, self.height), 8 * SAMPLE_CELL):
+            found = [np.empty((0, len(bands)), self.dtype)]
+            lefts, tops = _cell_starts(self.width, cells, side), _cell_starts(self.height, cells, side)
+            for top, left in product(tops, lefts):
+                values, valid = self.read(
+                    bands, (left, min(left + side, self.width)), (top, min(top + side, self.height))
+                )
+                if (valid is None or valid.any()) and values.any():
                     values = values[::2, ::2].reshape(-1, len(bands))
                     keep = values.any(axis=1)  # a black collar is often not declared as nodata
                     found.append(values[keep if valid is None else keep & valid[::2, ::2].ravel()])
-            everything = min(len(lefts) * SAMPLE_CELL - self.width, len(tops) * SAMPLE_CELL - self.height) >= 0
+            everything = min(len(lefts) * side - self.width, len(tops) * side - self.height) >= 0
             if everything or sum(map(len, found)) >= SAMPLE_ENOUGH:
                 break
         return np.concatenate(found)
 
 
-def _cell_starts(size: int, most: int) -> list[int]:
-    count = -(-size // SAMPLE_CELL)
+def _cell_starts(size: int, most: int, side: int) -> list[int]:
+    count = -(-size // side)
     taken = min(count, most)
-    return [int((index + 0.5) * count / taken) * SAMPLE_CELL for index in range(taken)]
+    return [int((index + 0.5) * count / taken) * side for index in range(taken)]
 
 
 def pick(values: Values, bands: Sequence[int]) -> Values:

@@ -8,7 +8,7 @@ import numpy as np
 
 from lookdown.geometry import Boxes, Floats
 from lookdown.inference.merge import RANKING_SCORE, settle_rivals, suppress
-from lookdown.inference.windows import Grid, Rect
+from lookdown.inference.windows import OUTWARD, Grid, Rect
 
 if TYPE_CHECKING:
     import shapely
@@ -34,15 +34,20 @@ class Plan:
         return (self.score is None or self.score > RANKING_SCORE) if self.exclusive is None else self.exclusive
 
     def tiles(self) -> list[Rect]:
-        """The tiles that meet the area."""
+        """The tiles that meet the area, each cut down to its part of it."""
         tiles = list(self.grid.tiles())
         if self.area is None:
             return tiles
         import shapely
 
         shapely.prepare(self.area)
-        meets = shapely.intersects(self.area, shapely.box(*np.divide(tiles, self.scale).T))
-        return [tile for tile, wanted in zip(tiles, meets, strict=True) if wanted]
+        squares = shapely.box(*np.divide(tiles, self.scale).T)
+        meets = shapely.intersects(self.area, squares)
+        parts = shapely.bounds(shapely.intersection(self.area, squares[meets])) * self.scale
+        # A stride to spare for an object on the area's border, whose centre a window may see on either side of it.
+        wanted = np.array(tiles)[meets]
+        parts = np.clip(parts + OUTWARD * self.grid.stride, wanted[:, [0, 1, 0, 1]], wanted[:, [2, 3, 2, 3]])
+        return [self.grid.around(part) for part in parts]
 
     def merge(self, parts: Iterable[Boxes]) -> Boxes:
         """The tiles' objects as one result, in image pixels, by falling score."""

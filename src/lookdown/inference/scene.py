@@ -12,7 +12,7 @@ from lookdown.inference.merge import suppress, vote
 from lookdown.inference.plan import Plan
 from lookdown.inference.runtime import Runtime
 from lookdown.inference.scale import match_scale
-from lookdown.inference.windows import TILE, Bounds, Grid, Rect, touching
+from lookdown.inference.windows import Bounds, Grid, Rect, touching
 
 if TYPE_CHECKING:
     import shapely
@@ -112,7 +112,7 @@ def detect_raster(
     resolution: float | None = None,
     area: "shapely.Geometry | None" = None,
     exclusive: bool | None = None,
-    tile: int = TILE,
+    tile: int | None = None,
 ) -> Boxes:
     """All objects of a raster, in image pixels, by falling score.
 

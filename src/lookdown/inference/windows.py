@@ -14,12 +14,17 @@ Rect = tuple[int, int, int, int]
 Bounds = NDArray[np.float64]
 """(N, 4) rectangles, anywhere."""
 
-TILE = 1280
-"""The longest side of a tile. Larger ones spend less on margins, but more on memory and on cache misses."""
-MARGIN = 64
-"""The least context around a tile. Objects too long for the margin get a second look."""
-WIDE_MARGIN = 96
-"""For models of objects over two margins long, for which this costs less than all those looks."""
+TILE = 2048
+"""The longest side of a tile, less the margin that one at the scene's edge does without. Larger tiles have fewer seams
+and spend less on margins, but more on memory."""
+HEAVY_TILE = 1280
+"""The same for the papers' networks, whose feature maps are many times larger."""
+MARGIN = 96
+"""The least context around a tile. With 64, scores at a seam move three times as far; they move much less only from
+192 on. Objects too long for the margin get a second look."""
+LOOK_MARGIN = 64
+"""The least context around such an object's box."""
+LARGEST_LOOK = 1280
 GUARD = 16
 """A box this near to a window's inner edge may go on beyond it."""
 SIZE_STEP = 128
@@ -35,28 +40,31 @@ class Grid:
     width: int
     height: int
     stride: int
-    margin: int
     tile: int
 
     @classmethod
-    def over(cls, width: int, height: int, spec: ModelSpec, *, tile: int = TILE) -> "Grid":
+    def over(cls, width: int, height: int, spec: ModelSpec, *, tile: int | None = None) -> "Grid":
         """The grid of a scene of this size in model pixels."""
-        stride, margin = spec.stride, WIDE_MARGIN if spec.longest > 2 * MARGIN else MARGIN
+        stride, light = spec.stride, all(pyramid.kind == "light" for pyramid in spec.pyramids)
         right, bottom = (stride * math.ceil(side / stride) for side in (width, height))
-        return cls((0, 0, right, bottom), right, bottom, stride, margin, tile)
+        return cls((0, 0, right, bottom), right, bottom, stride, tile or (TILE if light else HEAVY_TILE))
 
     def reaching(self, bounds: Bounds) -> "Grid":
         """The same tiles, with windows that may also reach into these rectangles."""
         corners = np.vstack([bounds, self.extent]).round().reshape(-1, 2)
-        return replace(self, extent=self._around(np.hstack([corners.min(axis=0), corners.max(axis=0)])))
+        return replace(self, extent=self._aligned(np.hstack([corners.min(axis=0), corners.max(axis=0)])))
 
     def tiles(self) -> Iterator[Rect]:
-        """Tiles of nearly one size, row by row."""
+        """Row by row. Their windows have one size, but for the last row and column."""
         for (y0, y1), (x0, x1) in product(pairwise(self._cuts(self.height)), pairwise(self._cuts(self.width))):
             yield x0, y0, x1, y1
 
+    def around(self, bounds: Bounds) -> Rect:
+        """The smallest window around a rectangle, within the extent."""
+        return self._aligned(np.clip(bounds, *_limits(self.extent)))
+
     def window(self, tile: Rect) -> Rect:
-        return self._snap(np.add(tile, OUTWARD * self.margin))
+        return self.around(np.add(tile, OUTWARD * MARGIN))
 
     def inner_edges(self, window: Rect) -> NDArray[np.bool_]:
         """(4,) which sides of a window have more ground behind them."""
@@ -64,7 +72,7 @@ class Grid:
 
     def cut(self, bounds: Bounds, window: Rect) -> NDArray[np.bool_]:
         """(N, 4) the sides on which each box may have been cut short by the window."""
-        guard = np.minimum(GUARD + _length(bounds) / 16, MARGIN * 0.75)
+        guard = np.minimum(GUARD + _length(bounds) / 16, LOOK_MARGIN * 0.75)
         return np.asarray(((window - bounds) * OUTWARD < guard) & self.inner_edges(window))
 
     def second_looks(self, bounds: Bounds, window: Rect) -> list[tuple[Rect, Bounds]]:
@@ -73,15 +81,15 @@ class Grid:
         Neighbours share a window where that is less work than one each.
         """
         # The tile that holds an object's centre sees half of it and a margin, so the rest is two margins shorter.
-        beyond = np.clip(_length(bounds) - MARGIN, MARGIN, TILE / 2)
-        reach = np.where(self.cut(bounds, window), beyond, MARGIN)
+        beyond = np.clip(_length(bounds) - LOOK_MARGIN, LOOK_MARGIN, LARGEST_LOOK / 2)
+        reach = np.where(self.cut(bounds, window), beyond, LOOK_MARGIN)
         wanted = np.clip(bounds, *_limits(window)) + OUTWARD * reach
         looks: list[tuple[Rect, list[int]]] = []
         for index in np.lexsort(wanted.T[:2]).tolist():
-            own = self._snap(wanted[index])
+            own = self.around(wanted[index])
             for place, (other, members) in enumerate(looks):
                 both = min(own[0], other[0]), min(own[1], other[1]), max(own[2], other[2]), max(own[3], other[3])
-                if both == other or _area(both) <= min(_area(own) + _area(other), TILE**2):
+                if both == other or _area(both) <= min(_area(own) + _area(other), LARGEST_LOOK**2):
                     members.append(index)
                     looks[place] = both, members
                     break
@@ -94,17 +102,16 @@ class Grid:
         start, end, first, last = np.reshape([*window, *self.extent], (4, 2))
         size = np.minimum(end - start + (start - end) % max(SIZE_STEP, self.stride), last - first)
         start = np.clip(start - (size - (end - start)) // (2 * self.stride) * self.stride, first, last - size)
-        return self._around(np.hstack([start, start + size]))
+        return self._aligned(np.hstack([start, start + size]))
 
     def _cuts(self, side: int) -> list[int]:
-        step = self.stride * math.ceil(side / math.ceil(side / self.tile) / self.stride)
-        return [*range(0, side, step), side]
+        # The outer tiles need one margin only, so they are longer by the other.
+        margin = self.stride * math.ceil(MARGIN / self.stride)
+        inner = max(side - 2 * margin, 1)
+        step = self.stride * math.ceil(inner / math.ceil(inner / self.tile) / self.stride)
+        return [0, *range(margin + step, side - margin, step), side]
 
-    def _snap(self, bounds: Bounds) -> Rect:
-        """The smallest window around a rectangle, within the extent."""
-        return self._around(np.clip(bounds, *_limits(self.extent)))
-
-    def _around(self, bounds: Bounds) -> Rect:
+    def _aligned(self, bounds: Bounds) -> Rect:
         x0, y0, x1, y1 = (OUTWARD * np.ceil(OUTWARD * bounds / self.stride) * self.stride).astype(int).tolist()
         return x0, y0, x1, y1
 

@@ -5,7 +5,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from lookdown.geometry import nms, overlaps
 from lookdown.model.file import Model, save_model
+
+# Collecting PyTorch's garbage, while it is imported and at the end, would take a fifth of the time.
+_EXPORT = (
+    "import gc, os, sys; gc.disable(); import lookdown; lookdown.export(sys.argv[1], out=sys.argv[2]); os._exit(0)"
+)
 
 
 def onnx_of(model: Model) -> bytes:
@@ -14,11 +20,17 @@ def onnx_of(model: Model) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
             source, out = Path(folder, "model.safetensors"), Path(folder, "model.onnx")
             save_model(model, source)
-            subprocess.run(
-                [sys.executable, "-P", "-m", "lookdown", "export", source, "--out", out], capture_output=True
-            )
+            command = [sys.executable, "-P", "-c", _EXPORT, str(source), str(out)]
+            with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
+                _load_kernels()
             if out.exists():  # else the same fault shows below, with its own message
                 return out.read_bytes()
     from lookdown.model.export import to_onnx
 
     return bytes(to_onnx(model).SerializeToString())
+
+
+def _load_kernels() -> None:
+    """Use the wait for what merging needs, which after an installation has to be compiled first."""
+    nms([], [], 0)
+    overlaps([], [])

@@ -50,7 +50,21 @@ def quantise(graph: Any, model: Model) -> None:
             filters = ops.reshape(filters, np.array(weights[:, None].shape), False)
         node.input(0).replace_source_output(integers.output(0))
         node.input(1).replace_source_output(filters.output(0))
+    _copy_rows(graph)
     graph.validate_nodes_and_infer_types()
+
+
+def _copy_rows(graph: Any) -> None:
+    """Make the graph take one image, for which moving a map's channels last is a plain copy.
+
+    Integer convolutions store channels last already, but OpenVINO shuffles them there and back, unless the axis that
+    becomes second has length 1.
+    """
+    graph.reshape({"pixels": [1, -1, -1, graph.input("pixels").partial_shape[3].get_length()]})
+    for node in graph.get_ops():
+        if node.get_type_name() == "Transpose" and np.array_equal(node.input_value(1).node.data, [0, 2, 3, 1]):
+            rows = ops.transpose(node.input_value(0), np.array([2, 0, 3, 1]))
+            node.output(0).replace(ops.reshape(rows, np.array([1, -1, 0, 0]), True).output(0))
 
 
 def _weights(convolution: Any) -> Array:
@@ -82,7 +96,8 @@ def _round(weights: Array, most: int, sample: Array | None) -> Array:
     """Given sample inputs, the weights after each one make up for its rounding error, as in GPTQ."""
     rows = weights.reshape(len(weights), -1).astype(float)
     if sample is not None:
-        gap = max(1, sample.shape[2] // 24)
+        # Each channel is a sample of its own for a depthwise filter, so far fewer places will do.
+        gap = max(1, sample.shape[2] // (24 if weights.shape[1] == sample.shape[1] else 6))
         patches = np.lib.stride_tricks.sliding_window_view(sample, weights.shape[2:], (2, 3))[:, :, ::gap, ::gap]
         inputs = patches.transpose(0, 2, 3, 1, 4, 5).reshape(-1, rows.shape[1]).astype(float)
         moments = inputs.T @ inputs

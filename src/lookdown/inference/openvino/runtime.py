@@ -11,12 +11,17 @@ from numpy.typing import NDArray
 
 from lookdown.geometry import Boxes
 from lookdown.inference import cache
-from lookdown.inference.openvino import CORE
+from lookdown.inference.openvino import CORE, PICKED
 from lookdown.inference.runtime import count_threads
 from lookdown.model.file import Model
 
 MOST_STREAMS = 4
 """Windows in the network at once. Each holds its own feature maps, so further cores share these."""
+CANDIDATES = 512
+"""Refined at once. Each takes some 50 KB on the way, and a window may have tens of thousands."""
+KERNELS_KEPT = 800
+"""OpenVINO generates some 70 kernels, 4 MB, for each size of window. Its default of 5,000 a stream lets memory grow
+with the scene, as second looks bring new sizes."""
 
 # OpenVINO's bindings set up tables at their first use, and deadlock if two threads do so at once: one holds a C++
 # guard and waits for the GIL, the other the reverse. So one tiny window goes through alone, once in each process.
@@ -28,6 +33,13 @@ class _Stage(NamedTuple):
 
     precision: str
     blob: bytes
+
+
+def _infer(request: Any, known: dict[str, Any]) -> dict[str, Any]:
+    """A stage's outputs by name, which last until its next run."""
+    request.start_async([known[port.any_name] for port in request.model_inputs], share_inputs=True)
+    request.wait()
+    return {name: request.get_tensor(port).data for port in request.model_outputs for name in port.names}
 
 
 def has_bf16(core: Any) -> bool:
@@ -66,7 +78,7 @@ class OpenVinoRuntime:
         requests = self._borrow(streams)
         with _warming:
             if not _warm.is_set():
-                self._run(requests, np.zeros((self.spec.stride, self.spec.stride, self.spec.bands), np.uint8), 1)
+                self._run(requests, np.zeros((self.spec.stride, self.spec.stride, self.spec.bands), np.uint8), 0)
                 _warm.set()
         found = self._run(requests, pixels, threshold)
         self._idle[streams].append(requests)
@@ -75,11 +87,15 @@ class OpenVinoRuntime:
     @staticmethod
     def _run(requests: list[Any], pixels: NDArray[np.uint8], threshold: float) -> Boxes:
         known: dict[str, Any] = {"pixels": pixels[None], "threshold": np.array(threshold, np.float32)}
-        for request in requests:
-            request.start_async([known[port.any_name] for port in request.model_inputs], share_inputs=True)
-            request.wait()
-            known |= {name: request.get_tensor(port).data for port in request.model_outputs for name in port.names}
-        return Boxes(*(known[name].copy() for name in ("boxes", "labels", "scores")))
+        for request in requests[:-1]:
+            known |= _infer(request, known)
+        picked = {name: indices for name, indices in known.items() if name.startswith(PICKED)}
+        parts = []
+        for start in range(0, max((indices.shape[1] for indices in picked.values()), default=1), CANDIDATES):
+            some = {name: indices[:, start : start + CANDIDATES].copy() for name, indices in picked.items()}
+            found = _infer(requests[-1], known | some)
+            parts.append(Boxes(*(found[name].copy() for name in ("boxes", "labels", "scores"))))
+        return Boxes.concatenate(parts)
 
     def _borrow(self, streams: int) -> list[Any]:
         """A request for each stage, which no other thread is using."""
@@ -99,12 +115,13 @@ class OpenVinoRuntime:
             "NUM_STREAMS": str(streams),
             "INFERENCE_NUM_THREADS": self._threads,
             "ENABLE_CPU_PINNING": False,
+            "CPU_RUNTIME_CACHE_CAPACITY": str(KERNELS_KEPT),
         }
 
     def _compile(self, model: Model, precision: str) -> list[_Stage]:
         from lookdown.inference.openvino.exporting import onnx_of
         from lookdown.inference.openvino.quantise import quantise
-        from lookdown.inference.openvino.split import feature_convolutions, read_graph, split
+        from lookdown.inference.openvino.split import feature_convolutions, read_graph, split, split_at_candidates
 
         graph = read_graph(onnx_of(model))
         parts = [("f32", graph)]
@@ -112,6 +129,7 @@ class OpenVinoRuntime:
             quantise(graph, model)
         if precision == "bfloat16" and feature_convolutions(graph):
             parts = list(zip(("bf16", "f32"), split(graph), strict=True))
+        parts += [("f32", part) for part in split_at_candidates(parts.pop()[1])]
         return [
             _Stage(hint, CORE.compile_model(part, "CPU", self._settings(hint, 1)).export_model().getvalue())
             for hint, part in parts

@@ -1,4 +1,4 @@
-"""Parting a graph into its convolutions, which bear low precision, and the rest, which computes coordinates."""
+"""Parting a graph: convolutions from coordinates, which bear no low precision, and all sites from the candidates."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import openvino
 from openvino import opset13 as ops
 from openvino.passes import ConstantFolding, Manager
 
-from lookdown.inference.openvino import CORE
+from lookdown.inference.openvino import CORE, PICKED
 
 CONVOLUTIONS = {"Convolution", "GroupConvolution"}
 _BETWEEN = {"Convert", "Transpose", "Subtract", "Multiply", "Add", "Relu", "Clamp", "Interpolate", "MaxPool"}
@@ -49,6 +49,34 @@ def split(graph: Any) -> tuple[Any, Any]:
     for name in needed:
         maps[name].set_names({name})
     return openvino.Model([maps[name] for name in needed], [copy.input("pixels").node]), rest
+
+
+def split_at_candidates(graph: Any) -> list[Any]:
+    """As `split`, where the candidates are picked, so that the second graph can take a few of them at a time.
+
+    No head compares candidates with each other. A graph that picks none stays whole.
+    """
+    dense, sparse, picks = set(), set(), set()
+    for node in graph.get_ordered_ops():
+        sources, kind = {source.node.name for source in node.input_values()}, node.get_type_name()
+        if sources & (sparse | picks):
+            sparse.add(node.name)
+        elif sources & dense or kind in CONVOLUTIONS or (kind == "Parameter" and node.friendly_name.startswith("map")):
+            (picks if kind == "NonZero" else dense).add(node.name)
+    if any(node.name not in sparse for node in graph.get_results()):
+        return [graph]
+    passed = []
+    for output in (out for node in graph.get_ordered_ops() if node.name in dense | picks for out in node.outputs()):
+        if users := [user for user in output.get_target_inputs() if user.get_node().name in sparse]:
+            if output.node.get_type_name() == "Parameter":
+                continue
+            name = f"{PICKED if output.node.name in picks else 'dense'}{len(passed)}"
+            stand_in = ops.parameter(output.get_partial_shape(), output.get_element_type(), name=name)
+            for user in users:
+                user.replace_source_output(stand_in.output(0))
+            output.set_names({name})
+            passed.append(ops.result(output))
+    return [openvino.Model(results, _parameters(results)) for results in (passed, graph.get_results())]
 
 
 def _activated(convolution: Any) -> Any:
