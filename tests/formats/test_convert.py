@@ -15,8 +15,9 @@ from support.labelled import LINE, SAMPLES, SHIP, expected, make, objects
 from lookdown import LookdownError, convert
 from lookdown.cli import main
 from lookdown.formats.dataset import Dataset, LabelledImage
+from lookdown.formats.labels.page import Style
 from lookdown.formats.read import read_dataset, read_splits
-from lookdown.formats.write import LABEL_FORMATS, write_dataset
+from lookdown.formats.write import LABEL_FORMATS, pages_of, write_labels
 from lookdown.geometry import Boxes
 from lookdown.imagery import open_raster
 
@@ -40,7 +41,8 @@ def test_a_round_trip_keeps_every_corner(format, drawn, kind):
             LabelledImage("é 1.2", f"{root}/in/é 1.2.png", boxes),
             LabelledImage("empty", f"{root}/in/empty.JPG", boxes[:0]),
         ]
-        write_dataset(Dataset(CLASSES, tuple(images), "", kind != "upright"), root / "out", format)
+        pages = pages_of(Dataset(CLASSES, tuple(images), ""))
+        write_labels({"": pages}, Style(CLASSES, kind != "upright"), root / "out", format)
         data = read_dataset(root / "out")
         found = {image.name: image for image in data.images}
         assert all(Path(found[image.name].path).samefile(image.path) for image in images)

@@ -14,7 +14,7 @@ from lookdown.formats import limits
 from lookdown.formats.dataset import Dataset, LabelledImage
 from lookdown.formats.names import class_key
 from lookdown.formats.pairing import Pair, Remarks
-from lookdown.geometry import Boxes, corners, polygon_boxes
+from lookdown.geometry import Boxes, corners, polygon_boxes, transform_points
 from lookdown.messages import some
 
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -74,7 +74,7 @@ def _classes(counts: Counter[str], declared: list[str], remarks: Remarks) -> tup
 def _moved(outlines: list[Sequence[float]], one: Pair) -> list[list[float]]:
     assert one.matrix is not None
     points = np.fromiter(chain.from_iterable(outlines), float).reshape(-1, 2)
-    values, end = (points @ one.matrix[:, :2].T + one.matrix[:, 2]).ravel().tolist(), 0
+    values, end = transform_points(points, one.matrix).ravel().tolist(), 0
     return [values[end : (end := end + len(outline))] for outline in outlines]
 
 

@@ -38,11 +38,6 @@ def is_one_file(out: Path, format: str) -> bool:
     return format in ONE_FILE and out.suffix.lower() == ONE_FILE[format][1]
 
 
-def write_dataset(data: Dataset, out: str | Path, format: str) -> None:
-    """Write one split in one of `LABEL_FORMATS`."""
-    write_labels({"": pages_of(data)}, Style(data.classes, data.oriented), Path(out), format)
-
-
 def pages_of(data: Dataset) -> Iterator[Page]:
     for image in data.images:
         size = image_size(image.path) if image.path else image.size

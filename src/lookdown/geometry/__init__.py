@@ -23,7 +23,7 @@ Importing this package costs only NumPy: numba loads when a function first needs
 from lookdown.geometry.arrays import Flags, Floats, Indices
 from lookdown.geometry.boxes import Boxes
 from lookdown.geometry.overlap import bounds_pairs, hull_overlap, iou, nms, overlaps, paired_iou, polygon_iou
-from lookdown.geometry.rectangles import corners, min_area_boxes, polygon_boxes
+from lookdown.geometry.rectangles import corners, min_area_boxes, polygon_boxes, transform_points
 
 __all__ = [
     "Boxes",
@@ -40,4 +40,5 @@ __all__ = [
     "paired_iou",
     "polygon_boxes",
     "polygon_iou",
+    "transform_points",
 ]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lookdown.geometry.arrays import Flags, Floats, Indices, shaped
-from lookdown.geometry.rectangles import corners, min_area_boxes, transform_boxes
+from lookdown.geometry.rectangles import corners, min_area_boxes, transform_boxes, transform_points
 
 
 @dataclass(frozen=True, init=False, eq=False)
@@ -117,9 +117,9 @@ class Boxes:
         return np.stack([*points.min(axis=1), *points.max(axis=1)], axis=1)
 
     def transformed(self, matrix: ArrayLike) -> "Boxes":
-        """The boxes after the affine map p -> matrix[:, :2] @ p + matrix[:, 2]; sheared ones are boxed anew."""
+        """The boxes after the affine map of `transform_points`; sheared ones are boxed anew."""
         matrix = shaped("matrix", matrix, 2, 3)
-        quads = None if self.quads is None else self.quads @ matrix[:, :2].T + matrix[:, 2]
+        quads = None if self.quads is None else transform_points(self.quads, matrix)
         return replace(self, xywha=transform_boxes(self.xywha, matrix), quads=quads)
 
     def upright(self) -> "Boxes":

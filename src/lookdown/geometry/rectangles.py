@@ -34,6 +34,11 @@ def polygon_boxes(polygons: Sequence[ArrayLike]) -> Floats:
     return fit_boxes(np.concatenate(sets), np.cumsum([len(points) for points in sets]))
 
 
+def transform_points(points: Floats, matrix: Floats) -> Floats:
+    """Points (..., 2) under the affine map (2, 3) p -> matrix[:, :2] @ p + matrix[:, 2]."""
+    return points @ matrix[:, :2].T + matrix[:, 2]
+
+
 def transform_boxes(xywha: Floats, matrix: Floats) -> Floats:
     """The least box around each box's image under an affine map (2, 3), with its angle in [-90°, 90°).
 

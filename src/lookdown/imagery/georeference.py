@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lookdown.errors import LookdownError
+from lookdown.geometry import transform_points
 
 Points = NDArray[np.float64]
 WGS84 = "EPSG:4326"
@@ -46,8 +47,7 @@ class Georeference:
         points = np.asarray(pixels, np.float64)
         if self.control_points:
             return self._polynomial(points, forward=True)
-        matrix = np.reshape(self.transform, (2, 3))
-        return np.asarray(points @ matrix[:, :2].T + matrix[:, 2])
+        return transform_points(points, np.reshape(self.transform, (2, 3)))
 
     def to_pixels(self, coordinates: ArrayLike) -> Points:
         """Coordinates in `crs` to pixels."""
