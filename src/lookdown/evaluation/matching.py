@@ -14,6 +14,9 @@ from lookdown.geometry import Boxes, Flags, Floats, Indices, bounds_pairs, polyg
 from lookdown.geometry.arrays import by_falling
 from lookdown.messages import some
 
+AT_ONCE = 2**14
+"""Detections whose overlaps are held together."""
+
 
 class Outcome(IntEnum):
     """What a detection counts as."""
@@ -150,11 +153,17 @@ def _nearest(found: Boxes, found_images: Indices, truth: Boxes, truth_images: In
     """Each detection's most overlapped object of its image and class (the first of equals, or -1), and their IoU."""
     nearest, best = np.full(len(found), len(truth)), np.zeros(len(found))
     outlines, bounds, truth_outlines, truth_bounds = found.outlines, found.bounds, truth.outlines, truth.bounds
-    for image in np.unique(truth_images):
-        rows, truth_rows = _rows(found_images, image), _rows(truth_images, image)
-        i, j = bounds_pairs(bounds[rows], truth_bounds[truth_rows])
-        i, j = i + rows.start, j + truth_rows.start
-        alike = found.labels[i] == truth.labels[j]
+    # Each image gets a lane of its own, so that one search serves many images.
+    low, high = truth_bounds.min(initial=0), truth_bounds.max(initial=0)
+    lane = (high - low + 1) * np.array([1, 0, 1, 0])
+    bounds = bounds.clip(low, high) + found_images[:, None] * lane
+    truth_bounds = truth_bounds + truth_images[:, None] * lane
+    for start in range(0, len(found), AT_ONCE):
+        images = found_images[start : start + AT_ONCE]
+        first, end = truth_images.searchsorted((images[0], images[-1] + 1))
+        i, j = bounds_pairs(bounds[start : start + AT_ONCE], truth_bounds[first:end])
+        i, j = i + start, j + first
+        alike = (found.labels[i] == truth.labels[j]) & (found_images[i] == truth_images[j])
         i, j = i[alike], j[alike]
         iou = polygon_iou(outlines.take(i, axis=0), truth_outlines.take(j, axis=0))
         np.maximum.at(best, i, iou)

@@ -1,17 +1,16 @@
 """Reading detections in the DOTA benchmark's form: a folder with one file a class."""
 
 from dataclasses import dataclass
-from itertools import repeat
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
-import msgspec
 import numpy as np
 
 from lookdown.errors import LookdownError
-from lookdown.formats.labels.load import load_text
+from lookdown.formats.labels.load import load_bytes, load_text
 from lookdown.formats.limits import MEGABYTE
-from lookdown.geometry import Boxes, Floats
+from lookdown.geometry import Boxes, Floats, Indices
 
 LAYOUTS = {"Task1_": "image score x1 y1 x2 y2 x3 y3 x4 y4", "Task2_": "image score xmin ymin xmax ymax"}
 """What a line holds, by the start of the file's name: oriented boxes, then horizontal ones."""
@@ -29,6 +28,13 @@ class Results:
     oriented: bool
 
 
+class _Lines(NamedTuple):
+    names: list[str]
+    images: Indices
+    """(N,) each line's index into `names`."""
+    rows: Floats
+
+
 def read_results(folder: Path) -> Results:
     """Read every `Task1_<class>.txt` of a folder or, if it has none, every `Task2_<class>.txt`."""
     for prefix, layout in LAYOUTS.items():
@@ -41,10 +47,12 @@ def read_results(folder: Path) -> Results:
             "Give a model, or a folder as `lookdown detect --format dota` writes it."
         )
     ids: dict[str, int] = {}
-    images = np.array([ids.setdefault(name, len(ids)) for names, _ in files for name in names], np.int64)
+    images = np.concatenate(
+        [np.array([ids.setdefault(name, len(ids)) for name in file.names], np.int64)[file.images] for file in files]
+    )
     order = images.argsort(kind="stable")
-    rows = np.concatenate([rows for _, rows in files]).take(order, axis=0)
-    labels = np.repeat(np.arange(len(files)), [len(rows) for _, rows in files])[order]
+    rows = np.concatenate([file.rows for file in files]).take(order, axis=0)
+    labels = np.repeat(np.arange(len(files)), [len(file.rows) for file in files])[order]
     oriented = prefix == "Task1_"
     if oriented:
         boxes = Boxes.from_quads(rows[:, 1:].reshape(-1, 4, 2), labels, rows[:, 0])
@@ -58,11 +66,13 @@ def read_results(folder: Path) -> Results:
     )
 
 
-def _read_file(path: Path, layout: str) -> tuple[list[str], Floats]:
-    """The image name and the numbers of each line."""
-    lines = load_text(path, FILE_BYTES).splitlines()
+def _read_file(path: Path, layout: str) -> _Lines:
+    """The image and the numbers of each line."""
     count = layout.count(" ")
-    if parsed := _parse_plain(lines, count) or _parse(lines, count):
+    if parsed := _parse_plain(load_bytes(path, FILE_BYTES), count):
+        return parsed
+    lines = load_text(path, FILE_BYTES).splitlines()
+    if parsed := _parse(lines, count):
         return parsed
     start, end = 0, len(lines)
     while end - start > 1:  # bisect to the first bad line
@@ -74,28 +84,35 @@ def _read_file(path: Path, layout: str) -> tuple[list[str], Floats]:
     )
 
 
-def _parse_plain(lines: list[str], count: int) -> tuple[list[str], Floats] | None:
-    """As `_parse` in half the time, for the usual file: with commas for its single spaces, it is JSON."""
-    names = [line.partition(" ")[0] for line in lines]
-    tails = [line.partition(" ")[2] for line in lines]
-    text = " ".join(tails)
-    if "," in text or not all(names) or set(map(str.count, tails, repeat(" "))) != {count - 1}:
-        return None
+def _parse_plain(content: bytes, count: int) -> _Lines | None:
+    """As `_parse` in a quarter of the time, for the usual file, which has single spaces and none in a name."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    types = {"image": pa.dictionary(pa.int32(), pa.string())} | {str(index): pa.float64() for index in range(count)}
     try:
-        numbers = msgspec.json.decode(f"[{text.replace(' ', ',')}]", type=list[float])
-    except msgspec.DecodeError:
+        table = csv.read_csv(
+            pa.py_buffer(content),
+            csv.ReadOptions(column_names=list(types)),
+            csv.ParseOptions(delimiter=" ", quote_char=False),
+            csv.ConvertOptions(column_types=types, null_values=[]),
+        )
+        images, *numbers = table.combine_chunks().to_batches()[0].columns
+    except (pa.ArrowInvalid, IndexError):
         return None
-    return list(map(str.strip, names)), np.fromiter(numbers, float, len(numbers)).reshape(-1, count)
+    names = [name.strip() for name in images.dictionary.to_pylist()]
+    rows = np.column_stack([np.from_dlpack(column) for column in numbers])
+    return _Lines(names, np.from_dlpack(images.indices), rows) if all(names) and np.isfinite(rows).all() else None
 
 
-def _parse(lines: list[str], count: int) -> tuple[list[str], Floats] | None:
+def _parse(lines: list[str], count: int) -> _Lines | None:
     """Split lines into a name, which may hold spaces, and `count` numbers; None if any line is not like that."""
     lines = list(filter(None, map(str.strip, lines)))
     if not lines:
-        return [], np.empty((0, count))
+        return _Lines([], np.arange(0), np.empty((0, count)))
     try:
         numbers = np.loadtxt(lines, comments=None, usecols=range(-count, 0), ndmin=2)
         names = [line.rsplit(None, count)[-count - 1] for line in lines]
     except (ValueError, IndexError):
         return None
-    return (names, numbers) if np.isfinite(numbers).all() else None
+    return _Lines(names, np.arange(len(names)), numbers) if np.isfinite(numbers).all() else None

@@ -61,6 +61,8 @@ def recognise(path: Path) -> str | None:
         return next((name for name, sign in _JSON_SIGNS.items() if re.search(sign, head, re.DOTALL)), None)
     if suffix != ".txt":
         return "csv" if table.find_header(head) else None
+    if head.startswith(f"{dota.HEADERS[0]}:"):
+        return "dota"
     votes = Counter(filter(None, (_line_format(line, path) for line in head.strip().splitlines()[:3])))
     return votes.most_common(1)[0][0] if votes else None if head.strip() else BLANK
 

@@ -1,10 +1,15 @@
 """DOTA text, one file an image: optional `imagesource:` and `gsd:` lines, then `x1 y1 ... x4 y4 class difficult`."""
 
 import re
-from functools import lru_cache
+from contextlib import suppress
+from functools import lru_cache, partial
+from itertools import dropwhile
 from pathlib import Path
 
-from lookdown.formats.labels.load import Place
+import msgspec
+
+from lookdown.formats import limits
+from lookdown.formats.labels.load import Place, load_text
 from lookdown.formats.labels.page import Page, Style, entries
 from lookdown.formats.labels.sheet import Sheet
 
@@ -29,15 +34,17 @@ def name_and_flag(tail: str) -> tuple[str, bool]:
 
 def read(path: Path) -> list[Sheet]:
     sheet = Sheet(path, oriented=True)
+    lines = load_text(path, limits.IMAGE_LABEL_BYTES).splitlines()
+    with suppress(ValueError, msgspec.ValidationError):  # the usual file goes by columns, in half the time
+        rows = [line.split(None, 8) for line in dropwhile(partial(_read_header, sheet), lines) if line]
+        *columns, tails = zip(*rows, strict=True)
+        if len(columns) == 8:
+            names, flags = zip(*map(name_and_flag, tails), strict=True)
+            sheet.fill(names, msgspec.convert(columns, list[list[float]], strict=False), flags)
+            return [sheet]
     with Place(path, "a DOTA line is x1 y1 x2 y2 x3 y3 x4 y4 class difficult") as place:
         for line in place.lines():
-            if line[0].isalpha() and (header := line.lower().partition(":"))[0].strip() in HEADERS:
-                if (
-                    header[0].strip() == "gsd"
-                    and NUMBER.fullmatch(gsd := header[2].strip())
-                    and FINEST < float(gsd) < 1e6
-                ):
-                    sheet.resolution = float(gsd)
+            if _read_header(sheet, line):
                 continue
             *corners, tail = line.split(None, 8)
             if len(corners) < 8:
@@ -45,6 +52,14 @@ def read(path: Path) -> list[Sheet]:
             name, difficult = name_and_flag(tail)
             sheet.add(name, list(map(float, corners)), difficult)
     return [sheet]
+
+
+def _read_header(sheet: Sheet, line: str) -> bool:
+    """False if the line is none."""
+    key, _, value = map(str.strip, line.lower().partition(":"))
+    if key == "gsd" and NUMBER.fullmatch(value) and FINEST < float(value) < 1e6:
+        sheet.resolution = float(value)
+    return key in HEADERS
 
 
 def write(page: Page, style: Style) -> str:

@@ -50,6 +50,19 @@ class Sheet:
         self.difficult.append(difficult)
         self.oriented |= oriented
 
+    def fill(self, names: Sequence[str], columns: Sequence[Sequence[float]], difficult: Sequence[bool]) -> None:
+        """Set all objects at once, from stripped names and a column for each coordinate.
+
+        A ValueError leaves the sheet as it was; `add` can then tell which object is at fault.
+        """
+        if (
+            len(names) > limits.OBJECTS_PER_IMAGE
+            or not all(0 < len(name) <= limits.NAME_LENGTH for name in set(names))
+            or not all(math.hypot(*column) < limits.COORDINATE for column in columns)
+        ):
+            raise ValueError("an object may be past a limit")
+        self.names, self.outlines, self.difficult = list(names), list(zip(*columns, strict=True)), list(difficult)
+
     def add_box(
         self, name: str, bounds: Sequence[float], difficult: bool = False, *, degrees: float = 0, oriented: bool = False
     ) -> None:
