@@ -2,8 +2,9 @@
 
     python benchmarks/accuracy.py NWPU_FOLDER --work DIR [--ssdd SSDD_FOLDER] [--seed N] [ROW ...]
 
-Each folder has `train/` and `val/` in DOTA format. A row whose model is already in DIR is only scored again. Every
-model's detections are left in DIR as DOTA Task 1 files, for any other scorer to check. Run nothing beside it.
+Each folder has `train/` and `val/` in DOTA format, and NWPU's also `train.json` and `val.json` in COCO's.
+Models and detections already in DIR are not made again. The detections are DOTA Task 1 files, for any other scorer
+to check. Run nothing beside it.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+from PIL import Image
 
 import lookdown
 from lookdown.evaluation import Scores
@@ -26,11 +28,15 @@ OLD = ("airplane", "ship", "storage-tank", "baseball-diamond", "tennis-court")
 NEW = ("basketball-court", "ground-track-field", "harbor", "bridge", "vehicle")
 
 
-def subset(source: Path, out: Path, classes: Sequence[str], *, empty: bool = False, most: int | None = None) -> Path:
-    """The images that hold one of the classes (and the empty ones, if asked), with those labels only."""
+def empty_folder(out: Path) -> None:
     shutil.rmtree(out, ignore_errors=True)
     for part in ("images", "labelTxt"):
         (out / part).mkdir(parents=True)
+
+
+def subset(source: Path, out: Path, classes: Sequence[str], *, empty: bool = False, most: int | None = None) -> Path:
+    """The images that hold one of the classes (and the empty ones, if asked), with those labels only."""
+    empty_folder(out)
     chosen = []
     for image in sorted((source / "images").iterdir()):
         rows = [line.split() for line in (source / "labelTxt" / f"{image.stem}.txt").read_text().splitlines()]
@@ -45,6 +51,21 @@ def subset(source: Path, out: Path, classes: Sequence[str], *, empty: bool = Fal
     return out
 
 
+def resized(source: Path, out: Path, factor: float) -> Path:
+    """A copy with every image, and its labels, resized."""
+    empty_folder(out)
+    data = read_dataset(source)
+    for image in data.images:
+        with Image.open(image.path) as picture:
+            size = np.rint(np.multiply(picture.size, factor)).astype(int)
+            quads = (image.boxes.outlines * size / picture.size).reshape(-1, 8).round(2)
+            picture.resize(tuple(size), Image.Resampling.BICUBIC).save(out / f"images/{image.name}.jpg", quality=95)
+        rows = zip(quads, image.boxes.labels, image.boxes.difficult, strict=True)
+        lines = (f"{' '.join(map(str, quad))} {data.classes[label]} {int(hard)}\n" for quad, label, hard in rows)
+        (out / f"labelTxt/{image.name}.txt").write_text("".join(lines))
+    return out
+
+
 def mean(scores: Scores, classes: Sequence[str]) -> float:
     return fmean(scores.classes[name].ap50 for name in classes)
 
@@ -56,20 +77,29 @@ class Bench:
     def path(self, name: str) -> Path:
         return self.work / f"{name}-seed{self.seed}.safetensors"
 
-    def run(self, name: str, minutes: float, *command: object, val: Path | None = None) -> Scores:
-        """Make the model unless it is there, and score it."""
-        model, val = self.path(name), val or self.nwpu / "val"
+    def make(self, name: str, minutes: float, *command: object) -> Path:
+        """The model, which is trained unless it is there."""
+        model = self.path(name)
         if not model.exists():
+            shutil.rmtree(model.with_suffix(""), ignore_errors=True)
             start = time.perf_counter()
             words = [*command, "--out", model, "--minutes", minutes, "--seed", self.seed, "--resume"]
             subprocess.run([sys.executable, "-m", "lookdown", *map(str, words)], check=True, stdout=sys.stderr)
             steps = lookdown.load_model(model).spec.branches[-1].recipe["steps"]
             print(f"  {name}: {steps} steps, {time.perf_counter() - start:.0f} s for --minutes {minutes}", flush=True)
-        lookdown.detect(model, val / "images", out=model.with_suffix(""), format="dota")
-        return lookdown.evaluate(model.with_suffix(""), val)
+        return model
 
-    def base(self) -> Scores:
-        return self.run("base", 5, "train", subset(self.nwpu / "train", self.work / "old", OLD, empty=True))
+    def score(self, model: Path, val: Path | None = None) -> Scores:
+        val, results = val or self.nwpu / "val", model.with_suffix("")
+        if not results.exists():
+            lookdown.detect(model, val / "images", out=results, format="dota")
+        return lookdown.evaluate(results, val)
+
+    def run(self, name: str, minutes: float, *command: object, val: Path | None = None) -> Scores:
+        return self.score(self.make(name, minutes, *command), val)
+
+    def base(self) -> Path:
+        return self.make("base", 5, "train", subset(self.nwpu / "train", self.work / "old", OLD, empty=True))
 
     def joint(self) -> str:
         scores = self.run("joint", 10, "train", self.nwpu / "train")
@@ -80,12 +110,28 @@ class Bench:
         scores = self.run("quick", 2, "train", self.nwpu / "train")
         return f"mAP50 {scores.map50:.1f}, mAP75 {scores.map75:.1f}"
 
+    def at_size(self, name: str, factor: float) -> str:
+        train, val = (resized(self.nwpu / part, self.work / name / part, factor) for part in ("train", "val"))
+        scores, spec = self.run(name, 2, "train", train, val=val), lookdown.load_model(self.path(name)).spec
+        return f"mAP50 {scores.map50:.1f}, mAP75 {scores.map75:.1f}; scale {spec.scale}, {spec.pyramids[0].strides}"
+
+    def shrunken(self) -> str:
+        return self.at_size("shrunken", 0.25)
+
+    def enlarged(self) -> str:
+        return self.at_size("enlarged", 2.5)
+
+    def horizontal(self) -> str:
+        self.make("horizontal", 10, "train", self.nwpu / "train.json", "--boxes", "horizontal")
+        scores = lookdown.evaluate(self.path("horizontal"), self.nwpu / "val.json")
+        return f"mAP50 {scores.map50:.1f}, mAP75 {scores.map75:.1f}"
+
     def radar(self) -> str:
         scores = self.run("radar", 5, "train", self.ssdd / "train", val=self.ssdd / "val")
         return f"AP50 {scores.map50:.1f}, AP75 {scores.map75:.1f}"
 
     def extension(self) -> str:
-        before = self.base()
+        before = self.score(self.base())
         after = self.run(
             "extended", 3, "extend", self.path("base"), subset(self.nwpu / "train", self.work / "new", NEW)
         )
@@ -94,22 +140,23 @@ class Bench:
             f"old objects reported as a new class: {self.confused(self.path('extended')):.1%}"
         )
 
-    def steps(self) -> str:
-        scores, model = self.base(), self.path("base")
+    def step_by_step(self) -> Scores:
+        model = self.base()
         for name in NEW:
-            scores = self.run(f"step-{name}", 1, "extend", model, subset(self.nwpu / "train", self.work / name, [name]))
-            model = self.path(f"step-{name}")
+            model = self.make(f"step-{name}", 1, "extend", model, subset(self.nwpu / "train", self.work / name, [name]))
+        return self.score(model)
+
+    def steps(self) -> str:
+        scores = self.step_by_step()
         return f"mAP50 {scores.map50:.1f}; old {mean(scores, OLD):.1f}, new {mean(scores, NEW):.1f}"
 
     def few(self) -> str:
-        self.base()
-        parts = []
+        """Branches do not affect each other, so each class's step gives its figure with all images."""
+        whole, parts = self.step_by_step(), []
         for name in ("basketball-court", "harbor", "vehicle"):
-            figures = []
-            for most in (10, None):
-                data = subset(self.nwpu / "train", self.work / name, [name], most=most)
-                figures.append(self.run(f"few-{most or 'all'}-{name}", 1, "extend", self.path("base"), data))
-            parts.append(f"{name} {mean(figures[0], [name]):.1f} of {mean(figures[1], [name]):.1f}")
+            data = subset(self.nwpu / "train", self.work / f"few-{name}", [name], most=10)
+            scores = self.run(f"few-{name}", 1, "extend", self.path("base"), data)
+            parts.append(f"{name} {mean(scores, [name]):.1f} of {mean(whole, [name]):.1f}")
         return "; ".join(parts)
 
     def confused(self, path: Path) -> float:
@@ -126,6 +173,9 @@ class Bench:
 ROWS = {
     "joint": "NWPU, 10 minutes",
     "quick": "NWPU, 2 minutes",
+    "shrunken": "NWPU at a quarter of its size, 2 minutes",
+    "enlarged": "NWPU at 2.5 times its size, 2 minutes",
+    "horizontal": "NWPU's COCO boxes, 10 minutes",
     "radar": "SSDD, 5 minutes",
     "extension": "5+5, base 5 minutes, extension 3",
     "steps": "5+1+1+1+1+1, a minute a step",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.shapes import write_bars
 
 import lookdown
 
@@ -23,3 +24,10 @@ def test_it_finds_what_it_found(runtime, monkeypatch):
     assert [one.score for one in found] == pytest.approx([one["score"] for one in expected], abs=2e-3)
     overlap = lookdown.geometry.iou(np.array([one.box for one in found]), np.array([one["box"] for one in expected]))
     assert overlap.diagonal().min() > 0.98
+
+
+def test_it_can_be_extended_with_a_newer_head(tmp_path):
+    settings = ["head.patch=8", "crops.size=64", "calibrate=false"]
+    data = write_bars(tmp_path, ("blue",), images=2)
+    model = lookdown.extend(FOLDER / "model.safetensors", data, tmp_path / "m.safetensors", epochs=1, set=settings)
+    assert [branch.head.patch for branch in lookdown.load_model(model.path).spec.branches][-2:] == [0, 8]

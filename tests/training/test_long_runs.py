@@ -20,10 +20,10 @@ def train(data, out, *settings, **options):
 def at_step(monkeypatch, step, action):
     plain = loop.Trainer._step
 
-    def watched(trainer, batch):
+    def watched(trainer, *given):
         if trainer.progress.step == step:
             action()
-        return plain(trainer, batch)
+        return plain(trainer, *given)
 
     monkeypatch.setattr(loop.Trainer, "_step", watched)
 
@@ -78,11 +78,11 @@ def test_two_processes_agree_though_a_batch_is_empty(tmp_path):
         "from lookdown.model.targets import Targets\n"
         "from lookdown.training import loop\n"
         "plain, rank = loop.Trainer._step, os.environ['RANK']\n"
-        "def step(trainer, batch):\n"
+        "def step(trainer, batch, factor):\n"
         "    if rank == '1' and trainer.progress.step % 2:\n"
         "        t = batch.targets\n"
         "        batch = dataclasses.replace(batch, targets=Targets(t.boxes[:0], t.image[:0], t.peaks[:0], t.ignore))\n"
-        "    loss = plain(trainer, batch)\n"
+        "    loss = plain(trainer, batch, factor)\n"
         "    np.save(f'{rank}.npy', np.concatenate([w.detach().numpy().ravel() for w in trainer.weights]))\n"
         "    return loss\n"
         "loop.Trainer._step = step\n"

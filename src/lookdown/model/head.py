@@ -20,7 +20,7 @@ class Found(NamedTuple):
 
 
 class Head(nn.Module):
-    """Turns pyramid levels, finest first, and the (B, H, W, bands) pixels they came from into detections or into losses."""
+    """Turns pyramid levels, finest first, and their (B, H, W, bands) pixels into detections or into losses."""
 
     strides: Sequence[int]
     class_layers: tuple[str, ...]

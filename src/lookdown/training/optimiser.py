@@ -10,6 +10,8 @@ from lookdown.training.recipe import Schedule
 
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 """Keller Jordan's quintic, which drives singular values towards 1."""
+BLOCK = 128
+"""Large matrices are orthogonalised in blocks of this many rows, since the cost grows with the cube of the side."""
 
 
 class Muon(torch.optim.Optimizer):
@@ -31,9 +33,12 @@ class Muon(torch.optim.Optimizer):
                     velocity.lerp_(weight.grad, 1 - group["momentum"])
                     alike[weight.shape].append((weight, weight.grad.lerp(velocity, group["momentum"]).flatten(1)))
             for pairs in alike.values():
-                updates = orthogonalise(torch.stack([update for _, update in pairs]))
+                updates = torch.stack([update for _, update in pairs])
+                _, rows, columns = updates.shape
+                if columns >= 2 * BLOCK and rows % BLOCK == 0:
+                    updates = updates.view(-1, BLOCK, columns)
                 size = 0.2 * max(updates.shape[1:]) ** 0.5
-                for (weight, _), update in zip(pairs, updates, strict=True):
+                for (weight, _), update in zip(pairs, orthogonalise(updates).view(len(pairs), -1), strict=True):
                     weight.mul_(1 - group["lr"] * group["weight_decay"])
                     weight.sub_(update.view(weight.shape), alpha=group["lr"] * size)
 

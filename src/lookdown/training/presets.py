@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import msgspec
 
@@ -54,7 +54,7 @@ def with_boxes(preset: Preset, boxes: str | None) -> Preset:
 
 def change(recipe: Preset, settings: Sequence[str]) -> Preset:
     """A copy of a preset with settings such as "losses.guidance=0.1" or "pyramid.strides=4,8,16" applied."""
-    values = msgspec.to_builtins(recipe)
+    values = asdict(recipe)
     for setting in settings:
         path, _, text = setting.partition("=")
         parent = node = values
@@ -68,7 +68,7 @@ def change(recipe: Preset, settings: Sequence[str]) -> Preset:
         preset = msgspec.convert(values, Preset, strict=False)
     except msgspec.ValidationError as error:
         raise LookdownError(f"--set: {error}.") from error
-    _check_numbers(msgspec.to_builtins(preset))
+    _check_numbers(asdict(preset))
     _check_shapes(preset)
     return preset
 

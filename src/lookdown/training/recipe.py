@@ -86,7 +86,7 @@ class Preset:
     name: str = "default"
     backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
     pyramid: PyramidSpec = PyramidSpec(adapters=1)
-    head: HeadSpec = HeadSpec(patch=20)
+    head: HeadSpec = HeadSpec(depth=3, patch=20)
     adaptive: bool = True
     """Choose the scale, the pyramid's levels and the crop size from the labels."""
     calibrate: bool = True

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from lookdown.geometry import Boxes, paired_iou
+from lookdown.geometry import Boxes, paired_iou, transform_points
 from lookdown.model.targets import IGNORE_STRIDE
 from lookdown.training.sources import Source
 
@@ -28,10 +28,10 @@ def cut_window(
 ) -> Window:
     """Cut the window that the 2×3 `matrix` maps the source into. `is_round` marks classes whose boxes never turn."""
     inverse = np.asarray(cv2.invertAffineTransform(matrix), np.float64)
-    outline = _apply(inverse, np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float64))
+    outline = transform_points(np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float64), inverse)
     patch, origin = source.around(outline)
     # OpenCV counts from pixel centres, and boxes from pixel corners.
-    to_patch = np.column_stack([inverse[:, :2], _apply(inverse, np.full(2, 0.5)) - 0.5 - origin])
+    to_patch = np.column_stack([inverse[:, :2], transform_points(np.full(2, 0.5), inverse) - 0.5 - origin])
     pixels = np.empty((height, width, patch.pixels.shape[2]), np.uint8)
     for band in range(0, pixels.shape[2], 4):  # OpenCV warps up to four bands at once
         warped = cv2.warpAffine(
@@ -63,11 +63,8 @@ def cut_window(
     counts = (share >= WHOLE) & ~boxes.difficult
     for corners in boxes.corners[~counts & (share > 0)]:
         cv2.fillConvexPoly(ignore, np.rint(corners / IGNORE_STRIDE).astype(np.int32), (1,))
-    return Window(pixels, ignore.astype(bool), boxes[counts], _apply(matrix, source.peaks(near[counts], patch, origin)))
-
-
-def _apply(matrix: NDArray[np.float64], points: NDArray[np.float64]) -> NDArray[np.float64]:
-    return points @ matrix[:, :2].T + matrix[:, 2]
+    peaks = transform_points(source.peaks(near[counts], patch, origin), matrix)
+    return Window(pixels, ignore.astype(bool), boxes[counts], peaks)
 
 
 def _moved(xywha: NDArray[np.float64], matrix: NDArray[np.float64], is_round: NDArray[np.bool_]) -> NDArray[np.float64]:
@@ -76,4 +73,4 @@ def _moved(xywha: NDArray[np.float64], matrix: NDArray[np.float64], is_round: ND
     angle, sides = np.arctan2(axis[:, 1], axis[:, 0]), xywha[:, 2:4] * np.hypot(*matrix[0, :2])
     cos, sin = np.cos(angle)[:, None], np.sin(angle)[:, None]
     sides = np.where(is_round[:, None], np.hypot(sides * cos, sides[:, ::-1] * sin), sides)
-    return np.column_stack([_apply(matrix, xywha[:, :2]), sides, np.where(is_round, 0, angle)])
+    return np.column_stack([transform_points(xywha[:, :2], matrix), sides, np.where(is_round, 0, angle)])
