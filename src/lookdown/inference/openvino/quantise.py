@@ -30,7 +30,8 @@ def quantise(graph: Any, model: Model) -> None:
         return
     careful = [node for node, _ in layers if _weights(node)[0].size <= CAREFUL]
     samples = dict(zip((node.name for node in careful), _sample_inputs(graph, careful), strict=True))
-    quantised = {convolutions[0].input_value(0).node.name: _pixels(graph, model.spec.backbone)}
+    pixels, mean = convolutions[0].input_value(0).node.name, model.spec.backbone.mean
+    quantised = {pixels: _pixels(graph, model.spec.backbone)}
     for node, largest in layers:
         source, weights = node.input_value(0), _weights(node)
         depthwise, signed = node.get_type_name() == "GroupConvolution", source.node.get_type_name() != "Relu"
@@ -50,8 +51,17 @@ def quantise(graph: Any, model: Model) -> None:
             filters = ops.reshape(filters, np.array(weights[:, None].shape), False)
         node.input(0).replace_source_output(integers.output(0))
         node.input(1).replace_source_output(filters.output(0))
+        if source.node.name == pixels:  # even a third of a grey level moves scores on dark ground
+            _add_bias(node, weights.sum(axis=(2, 3)) @ (np.round(mean) - mean))
     _copy_rows(graph)
     graph.validate_nodes_and_infer_types()
+
+
+def _add_bias(convolution: Any, bias: Array) -> None:
+    users = convolution.output(0).get_target_inputs()
+    shifted = ops.add(convolution, bias.astype(np.float32)[None, :, None, None])
+    for user in users:
+        user.replace_source_output(shifted.output(0))
 
 
 def _copy_rows(graph: Any) -> None:
@@ -75,7 +85,7 @@ def _weights(convolution: Any) -> Array:
 
 
 def _pixels(graph: Any, backbone: BackboneSpec) -> tuple[Any, Array]:
-    """The first convolution's input as `_quantise_map` gives it. It is in whole steps already, so nothing is lost."""
+    """The first convolution's input as `_quantise_map` gives it. It is in whole steps, but for the mean, which is rounded."""
     planes = ops.convert(ops.transpose(graph.input("pixels"), np.array([0, 3, 1, 2])), "f32")
     mean = np.round(backbone.mean).astype(np.float32)[None, :, None, None]
     return ops.fake_quantize(planes, np.float32(0), np.float32(255), -mean, 255 - mean, 256), 1 / np.array(backbone.std)
