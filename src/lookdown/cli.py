@@ -1,5 +1,7 @@
 """The command line: each command is the function of that name, with its signature as the options."""
 
+import atexit
+import gc
 import json
 import os
 import sys
@@ -34,6 +36,7 @@ def show(result: object) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command. A user's mistake ends in one message and exit status 1."""
+    atexit.register(gc.freeze)  # else Python ends by walking every object of numba and PyTorch
     app = App(
         name="lookdown",
         help="Find objects in aerial and satellite imagery as oriented boxes on the map.",
