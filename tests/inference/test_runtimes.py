@@ -15,7 +15,7 @@ from lookdown.inference.openvino.runtime import OpenVinoRuntime
 from lookdown.inference.openvino.split import read_graph, split
 from lookdown.inference.torch_runtime import TorchRuntime
 from lookdown.model.export import to_onnx
-from lookdown.model.file import load_model, save_model
+from lookdown.model.file import Model, load_model, save_model
 from lookdown.model.network import Network
 from lookdown.model.ranges import with_ranges
 
@@ -88,6 +88,17 @@ def test_openvino_agrees_with_pytorch(model, in_two_parts, monkeypatch, tmp_path
         assert found.labels.tolist() == expected.labels.tolist() != []
         assert np.abs(found.scores - expected.scores.numpy()).max() < 1e-3
         assert paired_iou(found.xywha, expected.boxes.numpy()).min() > 0.98
+
+
+def test_a_branch_without_candidates_leaves_the_others_alone(model):
+    pixels = np.random.default_rng(0).integers(0, 256, (64, 96, 3), np.uint8)
+    silent = {
+        name: value - 100 if name.startswith("heads.0.") and name.endswith("classify.bias") else value
+        for name, value in model.weights.items()
+    }
+    both = OpenVinoRuntime(model, exact=True).predict(pixels, 0.001)
+    second = OpenVinoRuntime(Model(model.spec, silent), exact=True).predict(pixels, 0.001)
+    assert second.scores.tolist() == both.scores[both.labels == 2].tolist() != []
 
 
 def test_only_feature_maps_may_be_rounded(model):

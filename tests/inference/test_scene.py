@@ -99,6 +99,12 @@ def test_an_area_limits_the_search_and_the_result():
     assert len(runtime.windows) == 1
 
 
+def test_a_small_area_costs_a_small_window_and_keeps_an_object_that_reaches_out_of_it():
+    truth, runtime = [(1010, 1010, 120, 20, 0.5)], PaintedRuntime()
+    assert_one_box_each(find(paint(2000, 2000, truth), runtime, area=shapely.box(1000, 1000, 1020, 1020)), truth)
+    assert runtime.windows == [(288, 288)]
+
+
 def test_finer_imagery_is_resampled_to_the_models_resolution():
     runtime = PaintedRuntime(painted_spec(resolution=0.1))
     found = find(paint(1024, 512, [(400, 300, 240, 120, 0.4)]), runtime, resolution=0.025)

@@ -14,7 +14,7 @@ if "openvino" not in sys.modules:
         del sys.modules[_CONVERTER]
 
 PICKED = "picked"
-"""Starts the names of the (axes, N) indices of candidates, as they pass from one part of a graph to the next."""
+"""Starts the names of the (axes, N) indices of a branch's candidates, as they pass from one graph to the next."""
 
 CORE = import_module("openvino").Core()
 """The process's only one. Each core's CPU plugin swaps the signal stack and swaps it back when it dies, so cores that

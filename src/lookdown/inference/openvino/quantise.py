@@ -85,7 +85,7 @@ def _weights(convolution: Any) -> Array:
 
 
 def _pixels(graph: Any, backbone: BackboneSpec) -> tuple[Any, Array]:
-    """The first convolution's input as `_quantise_map` gives it. It is in whole steps, but for the mean, which is rounded."""
+    """The first convolution's input as `_quantise_map` gives it. It is exact, but for the rounded mean."""
     planes = ops.convert(ops.transpose(graph.input("pixels"), np.array([0, 3, 1, 2])), "f32")
     mean = np.round(backbone.mean).astype(np.float32)[None, :, None, None]
     return ops.fake_quantize(planes, np.float32(0), np.float32(255), -mean, 255 - mean, 256), 1 / np.array(backbone.std)

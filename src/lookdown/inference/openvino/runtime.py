@@ -1,6 +1,7 @@
 """Compiles the exported graph for this processor, once, and runs it."""
 
 import platform
+from collections.abc import Iterator
 from threading import Event, Lock
 from typing import Any, NamedTuple
 
@@ -17,11 +18,12 @@ from lookdown.model.file import Model
 
 MOST_STREAMS = 4
 """Windows in the network at once. Each holds its own feature maps, so further cores share these."""
-CANDIDATES = 512
-"""Refined at once. Each takes some 50 KB on the way, and a window may have tens of thousands."""
-KERNELS_KEPT = 800
-"""OpenVINO generates some 70 kernels, 4 MB, for each size of window. Its default of 5,000 a stream lets memory grow
-with the scene, as second looks bring new sizes."""
+CANDIDATES = 64
+"""Refined at once. A graph for a fixed number runs faster, and in the same memory however many there are."""
+FEW_KERNELS, MANY_KERNELS = 300, 3000
+"""OpenVINO keeps some 70 kernels, 4 MB, for each size of window. Photos come in many sizes, which recur. Second looks
+hardly do, and keeping their kernels would let memory grow with the scene."""
+LARGEST_PHOTO = 1536**2
 
 # OpenVINO's bindings set up tables at their first use, and deadlock if two threads do so at once: one holds a C++
 # guard and waits for the GIL, the other the reverse. So one tiny window goes through alone, once in each process.
@@ -40,6 +42,19 @@ def _infer(request: Any, known: dict[str, Any]) -> dict[str, Any]:
     request.start_async([known[port.any_name] for port in request.model_inputs], share_inputs=True)
     request.wait()
     return {name: request.get_tensor(port).data for port in request.model_outputs for name in port.names}
+
+
+def _refine(request: Any, known: dict[str, Any], picked: str) -> Iterator[Boxes]:
+    """A branch's detections, group by group."""
+    count = known[picked].shape[1]
+    for start in range(0, count, CANDIDATES):
+        group = known[picked].take(range(start, start + CANDIDATES), axis=1, mode="clip")
+        outputs = _infer(request, known | {picked: group})
+        found = Boxes(*(outputs[name].copy() for name in ("boxes", "labels", "scores")))
+        if start + CANDIDATES > count:  # the last group was filled up with copies of its last candidate
+            rows = np.column_stack([found.xywha, found.labels])
+            found = found[np.sort(np.unique(rows, axis=0, return_index=True)[1])]
+        yield found
 
 
 def has_bf16(core: Any) -> bool:
@@ -75,7 +90,7 @@ class OpenVinoRuntime:
 
     def predict(self, pixels: NDArray[np.uint8], threshold: float, alone: bool = False) -> Boxes:
         streams = 1 if alone else self._streams
-        requests = self._borrow(streams)
+        requests = self._borrow(streams, pixels.shape[0] * pixels.shape[1] <= LARGEST_PHOTO)
         with _warming:
             if not _warm.is_set():
                 self._run(requests, np.zeros((self.spec.stride, self.spec.stride, self.spec.bands), np.uint8), 0)
@@ -87,22 +102,21 @@ class OpenVinoRuntime:
     @staticmethod
     def _run(requests: list[Any], pixels: NDArray[np.uint8], threshold: float) -> Boxes:
         known: dict[str, Any] = {"pixels": pixels[None], "threshold": np.array(threshold, np.float32)}
-        for request in requests[:-1]:
-            known |= _infer(request, known)
-        picked = {name: indices for name, indices in known.items() if name.startswith(PICKED)}
-        parts = []
-        for start in range(0, max((indices.shape[1] for indices in picked.values()), default=1), CANDIDATES):
-            some = {name: indices[:, start : start + CANDIDATES].copy() for name, indices in picked.items()}
-            found = _infer(requests[-1], known | some)
-            parts.append(Boxes(*(found[name].copy() for name in ("boxes", "labels", "scores"))))
+        parts: list[Boxes] = []
+        for request in requests:
+            if picked := [port.any_name for port in request.model_inputs if port.any_name.startswith(PICKED)]:
+                parts += _refine(request, known, picked[0])
+            else:
+                known |= _infer(request, known)
         return Boxes.concatenate(parts)
 
-    def _borrow(self, streams: int) -> list[Any]:
-        """A request for each stage, which no other thread is using."""
+    def _borrow(self, streams: int, photo: bool) -> list[Any]:
+        """A request for each stage, which no other thread is using. The first window is taken to be typical."""
         with self._loading:
             if streams not in self._loaded:
+                kept = {"CPU_RUNTIME_CACHE_CAPACITY": str(MANY_KERNELS if photo else FEW_KERNELS)}
                 self._loaded[streams] = [
-                    CORE.import_model(stage.blob, "CPU", self._settings(stage.precision, streams))
+                    CORE.import_model(stage.blob, "CPU", self._settings(stage.precision, streams) | kept)
                     for stage in self._stages
                 ]
             idle = self._idle[streams]
@@ -115,7 +129,6 @@ class OpenVinoRuntime:
             "NUM_STREAMS": str(streams),
             "INFERENCE_NUM_THREADS": self._threads,
             "ENABLE_CPU_PINNING": False,
-            "CPU_RUNTIME_CACHE_CAPACITY": str(KERNELS_KEPT),
         }
 
     def _compile(self, model: Model, precision: str) -> list[_Stage]:
@@ -129,7 +142,7 @@ class OpenVinoRuntime:
             quantise(graph, model)
         if precision == "bfloat16" and feature_convolutions(graph):
             parts = list(zip(("bf16", "f32"), split(graph), strict=True))
-        parts += [("f32", part) for part in split_at_candidates(parts.pop()[1])]
+        parts += [("f32", part) for part in split_at_candidates(parts.pop()[1], CANDIDATES)]
         return [
             _Stage(hint, CORE.compile_model(part, "CPU", self._settings(hint, 1)).export_model().getvalue())
             for hint, part in parts

@@ -51,10 +51,10 @@ def split(graph: Any) -> tuple[Any, Any]:
     return openvino.Model([maps[name] for name in needed], [copy.input("pixels").node]), rest
 
 
-def split_at_candidates(graph: Any) -> list[Any]:
-    """As `split`, where the candidates are picked, so that the second graph can take a few of them at a time.
+def split_at_candidates(graph: Any, count: int) -> list[Any]:
+    """As `split`, where candidates are picked: a graph for all sites, then one a branch for `count` of its candidates.
 
-    No head compares candidates with each other. A graph that picks none stays whole.
+    No head compares candidates with each other, so they can go through in any groups.
     """
     dense, sparse, picks = set(), set(), set()
     for node in graph.get_ordered_ops():
@@ -63,20 +63,25 @@ def split_at_candidates(graph: Any) -> list[Any]:
             sparse.add(node.name)
         elif sources & dense or kind in CONVOLUTIONS or (kind == "Parameter" and node.friendly_name.startswith("map")):
             (picks if kind == "NonZero" else dense).add(node.name)
-    if any(node.name not in sparse for node in graph.get_results()):
-        return [graph]
     passed = []
     for output in (out for node in graph.get_ordered_ops() if node.name in dense | picks for out in node.outputs()):
-        if users := [user for user in output.get_target_inputs() if user.get_node().name in sparse]:
-            if output.node.get_type_name() == "Parameter":
-                continue
-            name = f"{PICKED if output.node.name in picks else 'dense'}{len(passed)}"
-            stand_in = ops.parameter(output.get_partial_shape(), output.get_element_type(), name=name)
+        users = [user for user in output.get_target_inputs() if user.get_node().name in sparse]
+        if users and output.node.get_type_name() != "Parameter":
+            shape, name = output.get_partial_shape(), f"dense{len(passed)}"
+            if output.node.name in picks:
+                shape, name = [shape[0].get_length(), count], f"{PICKED}{len(passed)}"
+            stand_in = ops.parameter(shape, output.get_element_type(), name=name)
             for user in users:
                 user.replace_source_output(stand_in.output(0))
             output.set_names({name})
             passed.append(ops.result(output))
-    return [openvino.Model(results, _parameters(results)) for results in (passed, graph.get_results())]
+    branches: list[list[Any]] = [[] for _ in picks]
+    for name in "boxes", "labels", "scores":  # each is the branches' results, joined
+        joined = graph.output(name).node.input_value(0)
+        for results, own in zip(branches, joined.node.input_values() if len(picks) > 1 else [joined], strict=True):
+            own.set_names({name})
+            results.append(ops.result(own))
+    return [openvino.Model(results, _parameters(results)) for results in (passed, *branches)]
 
 
 def _activated(convolution: Any) -> Any:

@@ -54,7 +54,7 @@ class SparsePointHead(Head):
     @staticmethod
     def scores(stages: Sequence[Stage]) -> Tensor:
         """(N, classes): the geometric mean of the stages' probabilities."""
-        return torch.stack([stage.logits.sigmoid() for stage in stages]).clamp(min=1e-9).log().mean(0).exp()
+        return torch.stack([stage.logits for stage in stages]).sigmoid().clamp(min=1e-9).log().mean(0).exp()
 
     def predict(self, levels: list[Tensor], pixels: Tensor, threshold: Tensor) -> Found:
         table, logits = self.scan(levels)
@@ -64,10 +64,10 @@ class SparsePointHead(Head):
         sites = Sites.at(rows, levels, self.strides, pixels)
         stages = self.refine(table, logits, sites)
         scores = self.scores(stages)
+        boxes = enclosing_boxes(stages[-1].points[:, CORNERS if len(stages) > 2 else slice(None)])
+        boxes = torch.cat([boxes[:, :2] + sites.centre, boxes[:, 2:]], 1)
         site, labels = (scores > threshold).nonzero().unbind(1)
-        boxes = enclosing_boxes(stages[-1].points[site][:, CORNERS if len(stages) > 2 else slice(None)])
-        boxes = torch.cat([boxes[:, :2] + sites.centre[site], boxes[:, 2:]], 1)
-        return Found(sites.image[site], boxes, scores[site, labels], labels)
+        return Found(sites.image[site], boxes[site], scores[site, labels], labels)
 
     def loss(self, levels: list[Tensor], pixels: Tensor, targets: Targets, recipe: Losses) -> dict[str, Tensor]:
         from lookdown.model.points.sparse_loss import sparse_loss  # SciPy and numba are for training only
