@@ -86,7 +86,10 @@ def main():
         for name, command in commands.items():
             run = ask(*command, "--measure", name)
             if isinstance(run, dict):
-                whole, _ = best_time(lambda command=command, name=name: ask(*command, "--measure", name, "--once"))
+                once = [*command, "--measure", name, "--once"]
+                if name == "lookdown":
+                    once = [sys.executable, "-m", "lookdown", "evaluate", args.results, args.labels, "--json"]
+                whole, _ = best_time(lambda once=once: ask(*once))
                 run = f"one call {run['seconds']:6.3f} s   whole process {whole:6.3f} s   mAP50 {run['map50']:.2f}"
             print(f"{name:10}{run}", flush=True)
 

@@ -124,3 +124,11 @@ def test_the_threshold_falls_well_inside_the_gap_between_true_and_false():
     found = {"a": row(0, 100, 200, 500, 600, 700, scores=[0.9, 0.85, 0.8, 0.3, 0.2, 0.1])}
     assert best_threshold(data, found, ["ship"]) == pytest.approx(0.55, abs=0.03)
     assert best_threshold(data, {}, ["ship"]) == 0.3
+
+
+def test_a_detection_meets_only_its_own_images_objects_however_far_out_it_lies(monkeypatch):
+    monkeypatch.setattr("lookdown.evaluation.matching.AT_ONCE", 2)
+    data = Dataset(("ship",), tuple(LabelledImage(name, None, row(10, 50)) for name in "abc"), "test")
+    beyond = np.arange(71, 130, 4)  # where the next image's objects would lie if images stood side by side
+    matching = match(data, {"a": row(50, *beyond, 1e300), "c": row(-40, 10)}, ["ship"])
+    assert matching.nearest.tolist() == [1, *[-1] * (len(beyond) + 2), 4]

@@ -83,3 +83,10 @@ def test_colours_keep_their_balance_and_other_bands_their_contrast():
 @pytest.mark.parametrize("value", [0, 700, -5, np.nan])
 def test_blank_scenes(value):
     assert len(np.unique(rendered(np.full((80, 100), value, np.float32)).pixels)) == 1
+
+
+def test_a_small_patch_of_data_between_the_sampled_cells_sets_the_stretch():
+    values = np.zeros((130, 9000), np.uint16)
+    values[:100, :100] = np.random.default_rng(0).integers(1000, 4000, (100, 100))
+    with open_raster(values) as wide, open_raster(values[:100, :100]) as alone:
+        assert wide.stretch == alone.stretch

@@ -162,13 +162,16 @@ def _choose(
 
     from lookdown.inference.runtime import open_runtime
     from lookdown.inference.scene import detect_raster
+    from lookdown.inference.windows import TILE
 
     if place and not (0 <= place[0] <= raster.width and 0 <= place[1] <= raster.height):
         raise LookdownError(
             f"--at lies outside {raster.name}, of {raster.width} × {raster.height} pixels. Give a pixel."
         )
     area = shapely.Point(place).buffer(WINDOW / 2 / scale) if place else None
-    found = detect_raster(open_runtime(model, "torch"), raster, score=score, scale=scale, area=area)
+    # PyTorch is loaded anyway, so only a large search is worth compiling the network for.
+    large = area is None and math.prod(raster.scaled_size(scale)) > TILE**2
+    found = detect_raster(open_runtime(model, None if large else "torch"), raster, score=score, scale=scale, area=area)
     found = found[np.isin(found.labels, labels)]
     if len(found) < rank:
         raise LookdownError(
