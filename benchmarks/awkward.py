@@ -28,7 +28,7 @@ from lookdown.model.file import RANGE, Model, save_model
 from lookdown.model.network import Network
 
 CROWD = 71
-"""Objects in each row and column of the crowded tile."""
+"""Objects in each row and column of the crowded image."""
 FOUND = {"out": "found.geojson"}
 ROWS = {  # the command, its arguments and its options
     "tiled": ("detect", ["one.safetensors", "tiled.tif"], FOUND),
@@ -38,7 +38,7 @@ ROWS = {  # the command, its arguments and its options
     "large .jpg": ("detect", ["one.safetensors", "large.jpg"], FOUND),
     "100 classes": ("detect", ["hundred.safetensors", "tiled.tif"], FOUND),
     "six branches": ("detect", ["six.safetensors", "tiled.tif"], FOUND),
-    "crowded tile": ("detect", ["one.safetensors", "crowd/images/crowd.png"], FOUND),
+    "crowded image": ("detect", ["one.safetensors", "crowd/images/crowd.png"], FOUND),
     "crowded picture": ("detect", ["one.safetensors", "crowd/images/crowd.png"], {"out": "found.jpg"}),
     "evaluate crowd": ("evaluate", ["one.safetensors", "crowd"], {}),
     "inspect raster": ("inspect", ["deep.tif"], {}),

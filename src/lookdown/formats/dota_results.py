@@ -102,7 +102,8 @@ def _parse_plain(content: bytes, count: int) -> _Lines | None:
         return None
     names = [name.strip() for name in images.dictionary.to_pylist()]
     rows = np.column_stack([np.from_dlpack(column) for column in numbers])
-    return _Lines(names, np.from_dlpack(images.indices), rows) if all(names) and np.isfinite(rows).all() else None
+    sound = all(names) and np.isfinite(rows).all()
+    return _Lines(names, np.from_dlpack(images.indices).astype(np.int64), rows) if sound else None
 
 
 def _parse(lines: list[str], count: int) -> _Lines | None:

@@ -56,14 +56,14 @@ def split_at_candidates(graph: Any, count: int) -> list[Any]:
 
     No head compares candidates with each other, so they can go through in any groups.
     """
-    dense, sparse, picks = set(), set(), set()
+    dense, sparse, picks = set[str](), set[str](), set[str]()
     for node in graph.get_ordered_ops():
         sources, kind = {source.node.name for source in node.input_values()}, node.get_type_name()
         if sources & (sparse | picks):
             sparse.add(node.name)
         elif sources & dense or kind in CONVOLUTIONS or (kind == "Parameter" and node.friendly_name.startswith("map")):
             (picks if kind == "NonZero" else dense).add(node.name)
-    passed = []
+    passed: list[Any] = []
     for output in (out for node in graph.get_ordered_ops() if node.name in dense | picks for out in node.outputs()):
         users = [user for user in output.get_target_inputs() if user.get_node().name in sparse]
         if users and output.node.get_type_name() != "Parameter":
