@@ -29,5 +29,7 @@ def test_it_finds_what_it_found(runtime, monkeypatch):
 def test_it_can_be_extended_with_a_newer_head(tmp_path):
     settings = ["head.patch=8", "crops.size=64", "calibrate=false"]
     data = write_bars(tmp_path, ("blue",), images=2)
+    for labels in data.glob("labelTxt/*"):
+        labels.write_text(labels.read_text().replace("blue", "pool"))
     model = lookdown.extend(FOLDER / "model.safetensors", data, tmp_path / "m.safetensors", epochs=1, set=settings)
     assert [branch.head.patch for branch in lookdown.load_model(model.path).spec.branches][-2:] == [0, 8]

@@ -43,6 +43,18 @@ def test_boxes_and_peaks_stay_on_their_objects(bars, scale):
     assert checked > 15
 
 
+def test_strange_ground_leaves_objects_their_colours(bars):
+    crops = Crops(sources(bars), 2, replace(PLAIN, strange=True, background=0.8), 0)
+    classes, checked = read_dataset(bars).classes, 0
+    for batch in (crops[step] for step in range(6)):
+        for image, label, box in zip(
+            batch.targets.image, batch.targets.boxes.labels, batch.targets.boxes.xywha, strict=True
+        ):
+            assert np.abs(batch.pixels[image, int(box[1]), int(box[0])].astype(int) - COLOURS[classes[label]]).max() < 8
+            checked += 1
+    assert checked > 15
+
+
 def test_a_quarter_turn_moves_pixels_and_boxes_alike(bars):
     source = sources(bars)[0]
     window = cut_window(source, np.array([[0.0, -1, 192], [1, 0, 0]]), 192, 192, TURNING)

@@ -7,6 +7,7 @@ from lookdown.formats.dataset import Dataset, LabelledImage
 from lookdown.geometry import Boxes
 from lookdown.training.budget import Budget
 from lookdown.training.checkpoint import Progress
+from lookdown.training.sample import model_pixels, sample
 from lookdown.training.validation import apart_from
 
 
@@ -37,6 +38,16 @@ def test_a_large_validation_set_takes_only_its_share_of_the_time(monkeypatch):
         budget.advance(progress, 1)
     assert progress.step == pytest.approx(300, abs=6)
     assert budget.affordable == pytest.approx(100 / 5000)
+
+
+def test_one_large_raster_is_sampled_in_cells_and_keeps_some_objects():
+    boxes = Boxes([[x, 7900, 10, 10, 0] for x in range(100, 8000, 200)])
+    data, scales = dataset(LabelledImage("a", "a.tif", boxes, shapely.box(0, 0, 8192, 8192))), {"a": 2}
+    (part,) = sample(data, scales, 1 / 8).images
+    assert model_pixels(dataset(part), scales) == 16384**2 / 8
+    assert 0 < len(part.boxes) < 10
+    assert shapely.contains_xy(part.area, *part.boxes.xywha[:, :2].T).all()
+    assert sample(data, scales, 1) is data
 
 
 @pytest.mark.parametrize("side", ["train", "val"])

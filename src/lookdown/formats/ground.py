@@ -4,8 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
+from lookdown.formats.dataset import LabelledImage
 from lookdown.geometry import Boxes
+from lookdown.imagery import image_size
 
 REACH = 2
 """The surroundings of a label reach this many median object lengths beyond it."""
@@ -42,3 +45,19 @@ def on_ground(boxes: Boxes, ground: shapely.Geometry) -> Boxes:
     meets = centred.copy()
     meets[~centred] = shapely.intersects(ground, shapely.polygons(boxes[~centred].corners))
     return replace(boxes, difficult=boxes.difficult | ~centred)[meets]
+
+
+def ground_of(image: LabelledImage) -> shapely.Geometry:
+    """The labelled ground in pixels, also where it is the whole image."""
+    return shapely.box(0, 0, *image_size(str(image.path))) if image.area is None else image.area
+
+
+def blocks(ground: shapely.Geometry, side: float) -> NDArray[np.object_]:
+    """The cells that meet the ground, of a grid that divides its bounds evenly."""
+    origin, end = np.reshape(ground.bounds, (2, 2))
+    step = (end - origin) / np.maximum(np.round((end - origin) / side), 1)
+    spans = (shapely.bounds(shapely.get_parts(ground)).reshape(-1, 2, 2) - origin) / step
+    cells = [np.mgrid[int(x0) : int(x1) + 1, int(y0) : int(y1) + 1].reshape(2, -1) for (x0, y0), (x1, y1) in spans]
+    corners = np.unique(np.hstack(cells), axis=1).T
+    squares = shapely.box(*(origin + corners * step).T, *(origin + (corners + 1) * step).T)
+    return np.asarray(squares[shapely.area(shapely.intersection(squares, ground)) > 1], object)

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 
 from lookdown.formats.dataset import Dataset, LabelledImage
-from lookdown.formats.ground import on_ground
+from lookdown.formats.ground import blocks, ground_of, on_ground
 from lookdown.geometry import Boxes, Flags, Indices
-from lookdown.imagery import image_size, open_raster
+from lookdown.imagery import open_raster
 from lookdown.imagery.georeference import WGS84
 
 FEW_IMAGES = 8
@@ -68,22 +67,22 @@ def _choose(counts: Indices, share: float, random: np.random.Generator) -> Flags
 def _by_blocks(
     data: Dataset, share: float, random: np.random.Generator
 ) -> tuple[list[LabelledImage], list[LabelledImage]]:
-    grounds = [_ground(image) for image in data.images]
+    grounds = [ground_of(image) for image in data.images]
     lengths = Boxes.concatenate(image.boxes for image in data.images).xywha[:, 2:4].max(axis=1)
     if not len(lengths):
         return list(data.images), []
     side = max(np.sqrt(shapely.area(grounds).sum() / BLOCKS), BLOCK_LENGTHS * np.median(lengths), 64)
-    blocks = [_blocks(ground, side) for ground in grounds]
+    grids = [blocks(ground, side) for ground in grounds]
     counts = []
-    for image, squares in zip(data.images, blocks, strict=True):
+    for image, squares in zip(data.images, grids, strict=True):
         boxes, table = image.boxes[~image.boxes.difficult], np.zeros((len(squares), len(data.classes)), np.int64)
         objects, owners = shapely.STRtree(squares).query(shapely.points(boxes.xywha[:, :2]), "intersects")
         np.add.at(table, (owners, boxes.labels[objects]), 1)
         counts.append(table)
-    held = np.split(_choose(np.concatenate(counts), share, random), np.cumsum(list(map(len, blocks)))[:-1])
+    held = np.split(_choose(np.concatenate(counts), share, random), np.cumsum(list(map(len, grids)))[:-1])
     train: list[LabelledImage] = []
     val: list[LabelledImage] = []
-    for image, ground, squares, chosen in zip(data.images, grounds, blocks, held, strict=True):
+    for image, ground, squares, chosen in zip(data.images, grounds, grids, held, strict=True):
         if not chosen.any():
             train.append(image)
             continue
@@ -103,21 +102,6 @@ def _by_blocks(
     return train, val
 
 
-def _ground(image: LabelledImage) -> shapely.Geometry:
-    return shapely.box(0, 0, *image_size(str(image.path))) if image.area is None else image.area
-
-
-def _blocks(ground: shapely.Geometry, side: float) -> NDArray[np.object_]:
-    """The cells that meet the ground, of a grid that divides its bounds evenly."""
-    origin, end = np.reshape(ground.bounds, (2, 2))
-    step = (end - origin) / np.maximum(np.round((end - origin) / side), 1)
-    spans = (shapely.bounds(shapely.get_parts(ground)).reshape(-1, 2, 2) - origin) / step
-    cells = [np.mgrid[int(x0) : int(x1) + 1, int(y0) : int(y1) + 1].reshape(2, -1) for (x0, y0), (x1, y1) in spans]
-    corners = np.unique(np.hstack(cells), axis=1).T
-    squares = shapely.box(*(origin + corners * step).T, *(origin + (corners + 1) * step).T)
-    return np.asarray(squares[shapely.area(shapely.intersection(squares, ground)) > 1], object)
-
-
 def _away_from(train: Sequence[LabelledImage], val: Sequence[LabelledImage]) -> list[LabelledImage]:
     """Take validation's ground out of the training rasters that overlap it on the map."""
     grids = {}
@@ -129,7 +113,7 @@ def _away_from(train: Sequence[LabelledImage], val: Sequence[LabelledImage]) -> 
         grid = grids[str(image.path)]
         if grid is None:
             return shapely.Polygon()
-        return shapely.make_valid(shapely.transform(_ground(image), grid.to_lonlat if grid.crs else grid.to_map))
+        return shapely.make_valid(shapely.transform(ground_of(image), grid.to_lonlat if grid.crs else grid.to_map))
 
     held, kept = shapely.STRtree([on_earth(image) for image in val]), []
     for image in train:
@@ -138,7 +122,7 @@ def _away_from(train: Sequence[LabelledImage], val: Sequence[LabelledImage]) -> 
             seen = shapely.transform(
                 shapely.union_all(held.geometries[others]), lambda xy, g=grid: g.from_crs(xy, WGS84)
             )
-            area = _ground(image).difference(shapely.make_valid(seen))
+            area = ground_of(image).difference(shapely.make_valid(seen))
             image = replace(image, area=area, boxes=on_ground(image.boxes, area))
         kept += [image] if image.area is None or image.area.area > 1 else []
     return kept

@@ -20,7 +20,7 @@ def for_frozen_backbone(preset: Preset) -> Preset:
     return replace(
         preset,
         pyramid=replace(preset.pyramid, adapters=preset.pyramid.adapters + 1),
-        crops=replace(preset.crops, background=0.4),
+        crops=replace(preset.crops, background=0.4, strange=True),
         schedule=replace(preset.schedule, rate=0.01),
         losses=replace(preset.losses, classes=2.0),
     )

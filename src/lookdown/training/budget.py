@@ -4,13 +4,16 @@ import math
 import statistics
 import time
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from lookdown.formats.dataset import Dataset
 from lookdown.messages import say
 from lookdown.training import ranks
 from lookdown.training.checkpoint import Progress
 from lookdown.training.options import Options
 from lookdown.training.recipe import Preset
+from lookdown.training.sample import model_pixels
 from lookdown.training.sources import Source
 from lookdown.training.validation import Validation
 
@@ -18,6 +21,7 @@ CLOSING_SECONDS = 3.5
 """Kept for writing the model and leaving Python."""
 VALIDATION_SHARE = 0.25
 """The most of a timed run that validation may take."""
+CALIBRATION_SHARE = 0.08
 
 
 @dataclass
@@ -37,10 +41,14 @@ class Budget:
         """Seconds a step. The first steps also compile kernels, so they say little of it."""
         return statistics.median_low(self._recent) if len(self._recent) > 2 else 0.0
 
+    def affords(self, steps: float, share: float) -> float:
+        """The part of some work, which costs as much as these steps, that fits into a share of the run."""
+        return min(share * (self.seconds or math.inf) / max(self.pace * steps, 1e-9), 1)
+
     @property
     def affordable(self) -> float:
         """The share of the validation data that there is time for."""
-        return min(VALIDATION_SHARE * (self.seconds or math.inf) / max(self.pace * self.closing_steps, 1e-9), 1)
+        return self.affords(self.closing_steps, VALIDATION_SHARE)
 
     def advance(self, progress: Progress, duration: float) -> None:
         """Count a step that took `duration` seconds."""
@@ -57,6 +65,11 @@ class Budget:
         progress.done = 1.0 if left <= pace else progress.done + (1 - progress.done) * pace / (left + pace)
 
 
+def search_cost(data: Dataset, scales: Mapping[str, float], preset: Preset) -> float:
+    """In training steps. Detection costs well under a step for the same pixels, and something for each image."""
+    return 0.5 * model_pixels(data, scales) / (preset.crops.batch * preset.crops.size**2) + 0.05 * len(data.images)
+
+
 def plan_budget(sources: list[Source], preset: Preset, options: Options, val: Validation | None, passes: int) -> Budget:
     """`passes` is the number of models that the validation data will be searched with."""
     per_step = preset.crops.batch * preset.crops.size**2
@@ -70,6 +83,5 @@ def plan_budget(sources: list[Source], preset: Preset, options: Options, val: Va
     if minutes is None:
         minutes = min(max(math.isqrt(sum(len(source.boxes) for source in sources)) // 4, 3), 120)
         say(f"No budget was given, so this takes {minutes} minutes. Choose another with --minutes or --epochs.")
-    # Detection costs well under a training step for the same pixels, and something for each image.
-    closing = passes * (0.5 * val.pixels / per_step + 0.05 * len(val.data.images)) if val else 0
+    closing = passes * search_cost(val.data, val.scales, preset) if val else 0
     return Budget(epoch, None, 60 * minutes, options.started, closing)

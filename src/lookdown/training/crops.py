@@ -23,6 +23,9 @@ from lookdown.training.window import Window, cut_window
 SMALLEST_CELL = 48
 BALANCE = 0.85
 """0 draws every object equally often, and 1 every class."""
+STRANGE_OCTAVES = -1.2, 0.5
+STRANGE_COLOURS = 0.3
+"""The share of the windows without any object that have their bands shuffled, in a recipe with `strange`."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class Crops:
         for image in range(self.recipe.batch):
             for x, y, window in self._fill(0, 0, size, size, random):
                 height, width = window.pixels.shape[:2]
-                pixels[image, y : y + height, x : x + width] = jitter(window.pixels, self.recipe.colour, random)
+                pixels[image, y : y + height, x : x + width] = self._recoloured(window, random)
                 top, left = y // IGNORE_STRIDE, x // IGNORE_STRIDE
                 ignore[image, top : top + height // IGNORE_STRIDE, left : left + width // IGNORE_STRIDE] = window.ignore
                 boxes.append(Boxes(window.boxes.xywha + np.array([x, y, 0, 0, 0]), window.boxes.labels))
@@ -75,6 +78,12 @@ class Crops:
                 peaks.append(window.peaks + np.array([x, y]))
         targets = Targets(Boxes.concatenate(boxes), np.concatenate(images), np.concatenate(peaks, dtype="f"), ignore)
         return Batch(pixels, targets)
+
+    def _recoloured(self, window: Window, random: np.random.Generator) -> NDArray[np.uint8]:
+        pixels = window.pixels
+        if self.recipe.strange and not len(window.boxes) and random.random() < STRANGE_COLOURS:
+            pixels = jitter(pixels.take(random.permutation(pixels.shape[2]), 2), 0.5, random)
+        return jitter(pixels, self.recipe.colour, random)
 
     def _fill(
         self, x: int, y: int, width: int, height: int, random: np.random.Generator
@@ -117,8 +126,10 @@ class Crops:
             if (extent <= room).all():
                 return _Pose(source, linear, np.array([cx, cy]), extent)
         image = _draw(self.ground_odds, random)
-        source = self.sources[image]
-        return _Pose(source, self._turn(image, random), _anywhere(source, random), np.zeros(2))
+        source, linear = self.sources[image], self._turn(image, random)
+        if self.recipe.strange:
+            linear = linear * 2 ** random.uniform(*STRANGE_OCTAVES)
+        return _Pose(source, linear, _anywhere(source, random), np.zeros(2))
 
     def _turn(self, image: int, random: np.random.Generator) -> NDArray[np.float64]:
         free, steps = self.recipe.rotate and self.turns[image], self.recipe.turns

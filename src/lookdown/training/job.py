@@ -19,7 +19,7 @@ from lookdown.model.device import has_bf16, pick_device
 from lookdown.model.file import Model, load_model, save_model
 from lookdown.model.ranges import with_ranges
 from lookdown.training import ranks
-from lookdown.training.budget import plan_budget
+from lookdown.training.budget import CALIBRATION_SHARE, plan_budget, search_cost
 from lookdown.training.cache import keep_in_memory
 from lookdown.training.calibration import Calibration, calibrate
 from lookdown.training.checkpoint import Progress
@@ -29,6 +29,7 @@ from lookdown.training.objective import Objective
 from lookdown.training.options import Options
 from lookdown.training.recipe import Preset
 from lookdown.training.result import Trained
+from lookdown.training.sample import sample
 from lookdown.training.sources import Source
 from lookdown.training.survey import Survey
 from lookdown.training.validation import Validation
@@ -83,6 +84,7 @@ def run_job(
         if all(any(len(image.boxes) for image in part.images) for part in (rest, held)):
             trainer.run(crops(rest), HELD_OUT_UNTIL)
             if not ranks.rank():
+                held = sample(held, scales, budget.affords(search_cost(held, scales, preset), CALIBRATION_SHARE))
                 progress.calibration = _calibration(network.to_model(), held, scales, options)
     everything = crops(data)
     trainer.run(everything, 1.0)

@@ -8,7 +8,16 @@ from lookdown.training.recipe import Cropping, Preset, Schedule
 
 LEVELS = (8, 16, 32, 64, 128)
 TILES = Cropping(
-    size=800, batch=2, mosaic=False, context=(24, 128), background=0.5, rotate=False, turns=1, zoom=1.0, colour=0.0
+    size=800,
+    batch=2,
+    mosaic=False,
+    context=(24, 128),
+    background=0.5,
+    strange=False,
+    rotate=False,
+    turns=1,
+    zoom=1.0,
+    colour=0.0,
 )
 SGD = Schedule(
     optimiser="sgd",

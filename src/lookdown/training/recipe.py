@@ -19,6 +19,8 @@ class Cropping:
     """The range of ground that a mosaic window adds to its object's width and height."""
     background: float = 0.25
     """The share of windows that are placed at random, not on an object."""
+    strange: bool = False
+    """Those windows vary far more in scale and colour, and so stand in for ground that the images lack."""
     rotate: bool = True
     turns: int = 4
     """Where windows do not rotate, they take one of 4 quarter turns, 2 half turns or 1. They are mirrored as well."""

@@ -1,6 +1,5 @@
 """The validation data of a run: kept apart from the training data, checked at the start, and scored at the end."""
 
-import math
 from dataclasses import dataclass, replace
 
 from lookdown.evaluation import Scores, predict_dataset, score
@@ -12,6 +11,7 @@ from lookdown.messages import say, some
 from lookdown.model.file import Model
 from lookdown.model.spec import ModelSpec
 from lookdown.training.options import Options
+from lookdown.training.sample import sample
 
 
 def apart_from(data: Dataset, val: Dataset | None) -> Dataset:
@@ -43,27 +43,24 @@ class Validation:
     options: Options
     scale: float | None
     """In place of the model's own."""
-    pixels: float
-    """The model pixels to search."""
+    scales: dict[str, float]
+    """What each image is seen at, by its name."""
 
     @classmethod
     def checked(cls, data: Dataset, spec: ModelSpec, options: Options, scale: float | None) -> "Validation":
         """Open every image as the model will, so that one that does not suit it stops the run before it begins."""
-        pixels = 0.0
+        scales = {}
         for image in data.images:
             assert image.path is not None
             with open_for(image.path, spec.band_names, options.bands) as raster:
                 metres = options.resolution or image.resolution or raster.resolution
-                ground = raster.width * raster.height if image.area is None else image.area.area
-            pixels += ground * match_scale(spec, image.name, scale, metres) ** 2
-        return cls(data, options, scale, pixels)
+            scales[image.name] = match_scale(spec, image.name, scale, metres)
+        return cls(data, options, scale, scales)
 
     def sample(self, share: float) -> "Validation":
-        """Evenly spaced images, about this share of them."""
-        images = self.data.images[:: math.ceil(1 / share)]
-        if len(images) < len(self.data.images):
-            say(f"To keep to --minutes, {len(images)} validation images are scored. `lookdown evaluate` scores all.")
-        return replace(self, data=replace(self.data, images=images))
+        if share < 1:
+            say("To keep to --minutes, a sample of the validation data is scored. `lookdown evaluate` scores all.")
+        return replace(self, data=sample(self.data, self.scales, share))
 
     def scores(self, model: Model) -> Scores:
         bands, metres = self.options.bands, self.options.resolution
