@@ -10,6 +10,7 @@ from support.rasters import GRID, UTM, on_map, serving, texture, write_layer, wr
 from lookdown.errors import LookdownError
 from lookdown.formats import limits
 from lookdown.formats.gis import area_names, read_area, read_gis
+from lookdown.formats.read import read_dataset
 from lookdown.geometry import Boxes, paired_iou
 from lookdown.imagery import open_raster
 
@@ -127,6 +128,8 @@ def test_a_geopackage_of_several_layers(tmp_path, scene):
     with pytest.raises(LookdownError, match=r"ships, searched.*labels.gpkg:ships"):
         read_gis(path)
     assert read_gis(f"{path}:ships", area=f"{path}:searched").images[0].area.area == pytest.approx(60_000)
+    area = labels(tmp_path, "area.gpkg", [shapely.box(0, 0, 300, 200)])
+    assert read_dataset(f"{path}:ships", area=area).images[0].area.area == pytest.approx(60_000)
 
 
 def geojson(path, shapes, **members):

@@ -151,7 +151,10 @@ def _read_gis(
 ) -> Dataset:
     from lookdown.formats.gis import read_gis
 
-    layers = [file for file in part.files if not (area and Path(area).exists() and file.samefile(area))] or part.files
+    def is_area(file: Path) -> bool:  # either may be a layer's name, which is no path
+        return bool(area and Path(area).exists() and file.exists() and file.samefile(area))
+
+    layers = [file for file in part.files if not is_area(file)] or part.files
     # A file for each tile is one set. Other neighbours may be anything, such as the study area.
     tiles = len({re.sub(r"\d+", "", file.name) for file in layers}) == 1
     if not tiles and not (all(map(part.index.named_like, layers)) and len({f.stem for f in layers}) == len(layers)):
