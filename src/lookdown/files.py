@@ -10,12 +10,19 @@ from pathlib import Path
 from lookdown.errors import LookdownError
 
 
+def split_layer(source: str | Path) -> tuple[Path, str | None]:
+    """The file and the layer in `file.gpkg:layer`; the layer is None for a plain path."""
+    file, colon, layer = str(source).rpartition(":")
+    named = colon and Path(file).suffix and Path(file).exists() and not Path(source).exists()
+    return (Path(file), layer) if named else (Path(source), None)
+
+
 def check_output(
     path: Path, *, overwrite: bool, inputs: Iterable[str | Path] = (), folder: bool = False, option: str = "--out"
 ) -> None:
     """Refuse, before any long work, an output that is an input, is in the way, or cannot be written."""
     if path.exists():
-        if any(Path(source).exists() and path.samefile(source) for source in inputs):
+        if any(file.exists() and path.samefile(file) for file, _ in map(split_layer, inputs)):
             raise LookdownError(f"{path} is also an input. Choose another {option}.")
         if path.is_dir() != folder:
             found, needed = ("file", "folder") if folder else ("folder", "file")

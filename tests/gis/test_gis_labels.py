@@ -7,6 +7,7 @@ from PIL import Image
 from rasterio.transform import Affine
 from support.rasters import GRID, UTM, on_map, serving, texture, write_layer, write_raster
 
+from lookdown import convert
 from lookdown.errors import LookdownError
 from lookdown.formats import limits
 from lookdown.formats.gis import area_names, read_area, read_gis
@@ -130,6 +131,14 @@ def test_a_geopackage_of_several_layers(tmp_path, scene):
     assert read_gis(f"{path}:ships", area=f"{path}:searched").images[0].area.area == pytest.approx(60_000)
     area = labels(tmp_path, "area.gpkg", [shapely.box(0, 0, 300, 200)])
     assert read_dataset(f"{path}:ships", area=area).images[0].area.area == pytest.approx(60_000)
+
+
+def test_the_file_of_a_named_layer_is_an_input(tmp_path, scene):
+    path = labels(tmp_path, layer="ships")
+    before = path.read_bytes()
+    with pytest.raises(LookdownError, match="also an input"):
+        convert(f"{path}:ships", out=path, overwrite=True)
+    assert path.read_bytes() == before
 
 
 def geojson(path, shapes, **members):

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lookdown.errors import LookdownError
+from lookdown.files import split_layer
 from lookdown.formats import yolo_project
 from lookdown.formats.assemble import assemble
 from lookdown.formats.classes import keep_classes
@@ -82,11 +83,7 @@ def has_validation(path: str | Path) -> bool:
 
 
 def _parts(path: str | Path, images: str | Path | None, horizontal: bool) -> dict[str, Part]:
-    file = Path(path)
-    if ":" in file.name and not file.exists():
-        from lookdown.formats.gis import split_layer
-
-        file = split_layer(path)[0]
+    file, _ = split_layer(path)
     if not file.is_file() and not file.is_dir():
         raise LookdownError(f"{path} does not exist, or is neither a file nor a folder. Check the path.")
     return find_parts(absolute(path), absolute(images) if images else None, horizontal)

@@ -2,6 +2,5 @@
 
 from lookdown.formats.gis.areas import area_names, read_area
 from lookdown.formats.gis.labels import read_gis
-from lookdown.formats.gis.layer import split_layer
 
-__all__ = ["area_names", "read_area", "read_gis", "split_layer"]
+__all__ = ["area_names", "read_area", "read_gis"]

@@ -6,7 +6,8 @@ from pathlib import Path
 import shapely
 
 from lookdown.errors import LookdownError
-from lookdown.formats.gis.layer import Layer, read_layer, split_layer
+from lookdown.files import split_layer
+from lookdown.formats.gis.layer import Layer, read_layer
 from lookdown.formats.gis.placing import Frame, place
 
 

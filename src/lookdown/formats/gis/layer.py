@@ -15,6 +15,7 @@ import shapely
 from numpy.typing import NDArray
 
 from lookdown.errors import LookdownError
+from lookdown.files import split_layer
 from lookdown.formats import limits
 from lookdown.imagery.georeference import WGS84
 from lookdown.messages import some
@@ -62,13 +63,6 @@ def _text(value: object) -> str:
     if isinstance(value, float):  # which a column of whole numbers becomes once it has a gap
         return "" if np.isnan(value) else str(int(value) if value.is_integer() else value)
     return "" if value is None else str(value).strip()
-
-
-def split_layer(source: str | Path) -> tuple[Path, str | None]:
-    """The file and the layer in `file.gpkg:layer`; the layer is None for a plain path."""
-    file, colon, layer = str(source).rpartition(":")
-    named = colon and Path(file).suffix and Path(file).exists() and not Path(source).exists()
-    return (Path(file), layer) if named else (Path(source), None)
 
 
 def read_layer(source: str | Path) -> Layer:
