@@ -7,7 +7,7 @@ import rasterio.warp
 from rasterio.vrt import WarpedVRT
 from support.painted import assert_one_box_each, paint, write_geotiff
 
-from lookdown import detect
+from lookdown import LookdownError, detect
 from lookdown.geometry import Boxes
 
 MODEL = "painted.safetensors"
@@ -62,6 +62,10 @@ def test_labels_and_separate_files_keep_their_own_objects():
         write_geotiff(f"{date}.tif", paint(200, 200, TRUTH[:1]))
     assert len(detect(MODEL, "*.tif")) == 1
     assert len(detect(MODEL, "*.tif", separate=True)) == len(detect(MODEL, "*.tif", out="out", format="dota")) == 2
+    with pytest.raises(LookdownError, match="separate=True"):
+        detect(MODEL, "*.tif").save("later", "dota")
+    detect(MODEL, "*.tif", separate=True).save("later", "dota")
+    assert sum(len(file.read_text().splitlines()) for file in Path("later").iterdir()) == 2
 
 
 def test_a_damaged_neighbour_fails_alone():

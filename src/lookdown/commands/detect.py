@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Literal
 from lookdown.commands.lists import band_list
 from lookdown.commands.models import ModelArgument
 from lookdown.errors import LookdownError
-from lookdown.formats.results import MAP_FORMATS
 from lookdown.inference.merge import RANKING_SCORE
 from lookdown.inference.runtime import RuntimeName
 from lookdown.inference.scale import check_scale
@@ -17,7 +16,7 @@ from lookdown.inference.survey.inputs import Given, find_sources
 from lookdown.inference.survey.output import SUBMISSIONS
 from lookdown.inference.survey.planning import Options
 from lookdown.model.file import as_model
-from lookdown.report.result import PAGE, Result, check_result
+from lookdown.report.result import JOINED_FORMATS, Result, check_result
 from lookdown.report.viewer.search import Search, arrays_by_name
 
 if TYPE_CHECKING:
@@ -101,7 +100,7 @@ def detect(
         resolution=resolution,
         bands=None if chosen is None else tuple(chosen),
         exclusive=None if rivals is None else rivals == "best",
-        join=not separate and format in (*MAP_FORMATS, PAGE, None),
+        join=not separate and format in (*JOINED_FORMATS, None),
         runtime=runtime,
     )
     search = Search(model.spec.thresholds, score, options.bands, area, options.join, arrays_by_name(sources))

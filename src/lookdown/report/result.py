@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lookdown.errors import LookdownError
 from lookdown.files import check_output
-from lookdown.formats.results import SceneResult, write_results
+from lookdown.formats.results import MAP_FORMATS, SceneResult, write_results
 from lookdown.formats.results.write import result_format
 from lookdown.inference.survey.detections import Detections
 from lookdown.inference.survey.output import check_destination
@@ -14,6 +14,8 @@ from lookdown.report.suffixes import PAGE_SUFFIXES, PICTURE_SUFFIXES
 from lookdown.report.viewer.search import Search
 
 PAGE, PICTURE = "page", "picture"
+JOINED_FORMATS = (*MAP_FORMATS, PAGE)
+"""Those in which an object on two scenes counts once."""
 
 
 @dataclass(repr=False)
@@ -24,8 +26,14 @@ class Result(Detections):
 
     def save(self, out: str | Path, format: str | None = None, *, overwrite: bool = False) -> None:
         """Write the objects, as `detect` does with `out` and `format`."""
-        inputs = [scene.source for scene in self.scenes]
-        self.write(self.scenes, Path(out), check_result(Path(out), format, overwrite, inputs, len(inputs)))
+        inputs = [path for path in (self.search.area, *(scene.source for scene in self.scenes)) if path]
+        format = check_result(Path(out), format, overwrite, inputs, len(self.scenes))
+        if self.joined and format not in JOINED_FORMATS:
+            raise LookdownError(
+                f"{out} would list objects image by image, but those that two images show ({self.joined:,}) were kept "
+                "for the first alone. Detect with separate=True."
+            )
+        self.write(self.scenes, Path(out), format)
 
     def write(self, scenes: Iterable[SceneResult], out: Path, format: str) -> None:
         """Write scenes as they come, in a format that `check_result` gave."""

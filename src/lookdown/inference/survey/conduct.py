@@ -75,7 +75,7 @@ def conduct(
                 say(f"Resumed: {journal.reused:,} of {total:,} tiles were done with this model, options and input.")
     if survey.joined:
         say(f"Objects that two files show count once: {survey.joined:,} of them. --separate keeps each file's own.")
-    result.areas = areas.counts if areas else {}
+    result.joined, result.areas = survey.joined, areas.counts if areas else {}
 
 
 def _gather(survey: Survey, result: Detections, areas: "Areas | None", given: int) -> Iterator[SceneResult]:

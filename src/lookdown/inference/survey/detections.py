@@ -45,6 +45,8 @@ class Detections:
     """The scenes that could not be read, and why. None of their objects is among the results."""
     searched: int = 0
     """How many scenes were read to the end."""
+    joined: int = 0
+    """How many objects were left out of a scene because an earlier one shows them too."""
     _scenes: list[SceneResult] | None = field(default_factory=list)
 
     def __post_init__(self) -> None:
