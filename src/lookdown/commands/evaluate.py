@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from lookdown.commands.lists import band_list, name_list
 from lookdown.commands.models import ModelArgument
@@ -10,6 +10,7 @@ from lookdown.errors import LookdownError
 from lookdown.evaluation import Scores, best_threshold, predict_dataset, score
 from lookdown.formats.dota_results import Results, read_results
 from lookdown.formats.names import class_key
+from lookdown.inference.runtime import RuntimeName
 from lookdown.messages import say, some
 from lookdown.model.file import Model, as_model
 
@@ -31,7 +32,7 @@ def evaluate(
     bands: str | Sequence[int] | None = None,
     resolution: float | None = None,
     scale: float | None = None,
-    runtime: Literal["torch", "openvino"] | None = None,
+    runtime: RuntimeName | None = None,
     overwrite: bool = False,
 ) -> Scores | dict[str, object]:
     """Score a model, or a folder of results, against labels: AP by class, on whole scenes.
