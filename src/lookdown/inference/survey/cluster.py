@@ -81,7 +81,7 @@ def cluster(address: str, model: Model, runtime: RuntimeName | None) -> Iterator
     """One task a tile: on one GPU each if the cluster has any, else on one core each."""
     with redirect_stdout(sys.stderr), connect(address) as ray:  # Ray prints the death of a worker
         resources = ray.cluster_resources()
-        gpus = 0 if runtime == "openvino" else int(resources.get("GPU", 0))
+        gpus = int(resources.get("GPU", 0)) if runtime in ("torch", None) else 0
         if address == "local" and not gpus:
             open_runtime(model, runtime)  # fills the cache, or each worker would compile the network
         task = ray.remote(num_cpus=1, num_gpus=min(gpus, 1), max_calls=0, max_retries=RETRIES)(_search)
