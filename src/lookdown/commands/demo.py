@@ -73,7 +73,7 @@ def demo(*, out: str | Path | None = None, minutes: float = 2.2, overwrite: bool
     extended = extend(base, scenes / "new", model, val=scenes / "unseen", minutes=rest, overwrite=True)
     say("4/4 Detecting.")
     for name in ("objects.geojson", "picture.jpg"):
-        detect(extended, scene, out=folder / name)
+        detect(extended, scene, out=folder / name, overwrite=True)
     assert extended.before is not None
     assert extended.scores is not None
     return Demo(folder, extended.before, extended.scores)
