@@ -34,7 +34,18 @@ FORMATS = {  # where a folder holds several, the earliest is read
     "gis": Format("GIS", None, False),
 }
 TEXT_SUFFIXES = (".txt", ".xml", ".json", ".csv", ".tsv")
-GIS_SUFFIXES = (".gpkg", ".geojson", ".shp", ".fgb", ".kml", ".gml", ".parquet", ".geojsonl", ".geojsons")
+GIS_SUFFIXES = (
+    ".gpkg",
+    ".geojson",
+    ".shp",
+    ".fgb",
+    ".kml",
+    ".gml",
+    ".parquet",
+    ".geoparquet",
+    ".geojsonl",
+    ".geojsons",
+)
 LABEL_SUFFIXES = frozenset(TEXT_SUFFIXES + GIS_SUFFIXES)
 BLANK = "blank"
 """An empty text file, which is background in any of the text formats."""
