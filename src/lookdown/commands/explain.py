@@ -18,12 +18,13 @@ from lookdown.formats.names import class_key
 from lookdown.geometry import Boxes
 from lookdown.messages import say, some
 from lookdown.model.file import Model, as_model
+from lookdown.report.suffixes import PICTURE_SUFFIXES
 
 if TYPE_CHECKING:
     from lookdown.imagery import Raster
     from lookdown.report.explanation import Evidence
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
+SUFFIXES = (*PICTURE_SUFFIXES, ".pdf", ".svg")
 WINDOW = 1024
 """Model pixels that are examined around the detection; more if it is long."""
 

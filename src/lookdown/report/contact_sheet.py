@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from lookdown.errors import LookdownError
 from lookdown.formats.dataset import Dataset, LabelledImage
 from lookdown.imagery import open_raster
-from lookdown.report.picture import draw_boxes, draw_legend
+from lookdown.report.picture import draw_boxes, with_legend
 
 TILE, COLUMNS, MOST_TILES, GAP = 320, 5, 20, 4
 OBJECT_SIDE = 70
@@ -37,8 +37,7 @@ def contact_sheet(splits: Mapping[str, Dataset]) -> NDArray[np.uint8]:
     sheet = Image.new("RGB", (columns * step, -(-len(tiles) // columns) * step))
     for number, tile in enumerate(tiles):
         sheet.paste(tile, (number % columns * step, number // columns * step))
-    legend = draw_legend(classes, counts.tolist(), sheet.width)
-    return np.vstack([np.pad(np.asarray(sheet), ((0, 0), (0, legend.shape[1] - sheet.width), (0, 0))), legend])
+    return with_legend(np.asarray(sheet), classes, counts.tolist())
 
 
 def _tile(image: LabelledImage, row: int, classes: Sequence[str]) -> Image.Image | None:

@@ -16,6 +16,7 @@ from lookdown.model.spec import BranchSpec
 from lookdown.report.gallery import SIDE, close_ups
 from lookdown.report.html import is_our_page, write_page
 from lookdown.report.mistakes import BACKGROUND, MATCH_IOU, Cause, Diagnosis, diagnose
+from lookdown.report.suffixes import PAGE_SUFFIXES
 
 MOST_POINTS, MOST_IN_MATRIX = 400, 120
 
@@ -39,7 +40,7 @@ class Row:
 
 def check_report(out: Path, overwrite: bool, inputs: Sequence[str | Path]) -> None:
     """Refuse what `write_report` cannot write, or what would replace anything but an earlier report."""
-    if out.suffix.lower() not in (".html", ".htm"):
+    if out.suffix.lower() not in PAGE_SUFFIXES:
         raise LookdownError(f"--report {out} is no web page's name. End it in .html.")
     check_output(out, overwrite=overwrite or is_our_page(out), inputs=inputs, option="--report")
 

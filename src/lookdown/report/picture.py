@@ -58,11 +58,16 @@ def draw_window(
 def draw_scene(raster: Raster, boxes: Boxes, classes: Sequence[str], longest: int = LONGEST_SIDE) -> NDArray[np.uint8]:
     """A scene of any size, shrunk to `longest` pixels at most, with its boxes and, below, the counts by class."""
     drawn = draw_window(raster, (0, 0, raster.width, raster.height), boxes, classes, longest)
-    legend = draw_legend(classes, np.bincount(boxes.labels, minlength=len(classes)).tolist(), drawn.shape[1])
-    return np.vstack([np.pad(drawn, ((0, 0), (0, legend.shape[1] - drawn.shape[1]), (0, 0))), legend])
+    return with_legend(drawn, classes, np.bincount(boxes.labels, minlength=len(classes)).tolist())
 
 
-def draw_legend(classes: Sequence[str], counts: Sequence[int], width: int) -> NDArray[np.uint8]:
+def with_legend(pixels: NDArray[np.uint8], classes: Sequence[str], counts: Sequence[int]) -> NDArray[np.uint8]:
+    """RGB pixels over a legend of the classes, widened with black if that needs more room."""
+    legend = _legend(classes, counts, pixels.shape[1])
+    return np.vstack([np.pad(pixels, ((0, 0), (0, legend.shape[1] - pixels.shape[1]), (0, 0))), legend])
+
+
+def _legend(classes: Sequence[str], counts: Sequence[int], width: int) -> NDArray[np.uint8]:
     """A strip at least `width` wide that gives the colour and count of the classes present, commonest first."""
     size = max(13, width // 80)
     # Pillow's own font lacks accents; importing matplotlib, which brings this one, would take half a second.
