@@ -16,6 +16,7 @@ from lookdown.commands.learning import LearningOptions
 
 OBJECTS = """
     lookdown:load_model lookdown:Model lookdown.training.result:Trained
+    lookdown.report.result:Result
     lookdown.inference.survey.detections:Detections lookdown.inference.survey.detections:Detection
     lookdown.evaluation:Scores lookdown.evaluation:ClassScore
     lookdown.geometry:Boxes lookdown.geometry:iou lookdown.geometry:nms lookdown:LookdownError
