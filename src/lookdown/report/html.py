@@ -40,8 +40,8 @@ def is_our_page(path: Path) -> bool:
         return False
 
 
-def data_uri(pixels: NDArray[np.uint8], format: str = "jpeg", quality: int = 85) -> str:
-    """(H, W) or (H, W, 3) pixels as the address of an embedded picture. "png" and "webp" also take (H, W, 4)."""
+def data_uri(pixels: NDArray[np.uint8], quality: int = 85) -> str:
+    """(H, W) or (H, W, 3) pixels as the address of an embedded JPEG."""
     encoded = io.BytesIO()
-    Image.fromarray(pixels).save(encoded, format, quality=quality, subsampling=0)
-    return f"data:image/{format};base64,{base64.b64encode(encoded.getbuffer()).decode()}"
+    Image.fromarray(pixels).save(encoded, "jpeg", quality=quality, subsampling=0)
+    return f"data:image/jpeg;base64,{base64.b64encode(encoded.getbuffer()).decode()}"
