@@ -122,8 +122,8 @@ def test_nothing_found_and_nothing_to_find():
 def test_the_threshold_falls_well_inside_the_gap_between_true_and_false():
     data = dataset(row(0, 100, 200))
     found = {"a": row(0, 100, 200, 500, 600, 700, scores=[0.9, 0.85, 0.8, 0.3, 0.2, 0.1])}
-    assert best_threshold(data, found, ["ship"]) == pytest.approx(0.55, abs=0.03)
-    assert best_threshold(data, {}, ["ship"]) == 0.3
+    assert best_threshold(match(data, found, ["ship"])) == pytest.approx(0.55, abs=0.03)
+    assert best_threshold(match(data, {}, ["ship"])) == 0.3
 
 
 def test_a_detection_meets_only_its_own_images_objects_however_far_out_it_lies(monkeypatch):

@@ -111,7 +111,7 @@ def evaluate(
     for note in scores.notes:
         say(note)
     if report is not None:
-        limits = detector.spec.branches if isinstance(detector, Model) else best_threshold(truth, found, about.classes)
+        limits = detector.spec.branches if isinstance(detector, Model) else best_threshold(scores.matching)
         write_report(Path(report), scores, Path(source or "model").name, str(data), limits, band_list(bands))
         say(f"Wrote {report}.")
     return scores.as_dict() if json else scores

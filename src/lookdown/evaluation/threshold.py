@@ -1,12 +1,8 @@
 """Choosing the score above which detections are worth reporting."""
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 
-from lookdown.evaluation.matching import Outcome, match
-from lookdown.formats.dataset import Dataset
-from lookdown.geometry import Boxes
+from lookdown.evaluation.matching import Matching, Outcome
 from lookdown.model.spec import BranchSpec
 
 CANDIDATES = np.arange(5, 96) / 100
@@ -15,13 +11,12 @@ SMOOTHING = 0.05
 NEAR_BEST = 0.99
 
 
-def best_threshold(truth: Dataset, found: Mapping[str, Boxes], classes: Sequence[str]) -> float:
+def best_threshold(matching: Matching) -> float:
     """The score threshold of best F1 at IoU 0.5, over the classes that both sides have.
 
     On few objects F1 is a staircase whose top step is luck. So it is smoothed, and the middle of the thresholds that
     come near its best is taken. If nothing was found, the result is the default of a branch.
     """
-    matching = match(truth, found, classes)
     outcomes = matching.outcomes()
     true, false = (
         len(scores := np.sort(matching.found.scores[outcomes == outcome])) - scores.searchsorted(CANDIDATES)

@@ -37,7 +37,7 @@ def calibrate(
     misses = (pairs.truth.xywha[pairs.nearest[true], :2] - pairs.found.xywha[true, :2]) * scale
     by_class = {name: result.ap50 for name, result in scores.classes.items()}
     trust = pairs.objects.sum() / (pairs.objects.sum() + EVEN_TRUST)
-    threshold = trust * best_threshold(held, own, classes[first:]) + (1 - trust) * BranchSpec.threshold
+    threshold = trust * best_threshold(pairs) + (1 - trust) * BranchSpec.threshold
     return Calibration(round(float(threshold), 3), common_shift(misses), by_class)
 
 

@@ -63,7 +63,7 @@ class Options:
 
     def check_output(self, *inputs: str | Path | None) -> None:
         """Refuse an output that cannot be written, or whose writing would lose a model or an unfinished run."""
-        given = [path for path in (self.data, self.val, self.images, self.area, *inputs) if path]
+        given = [path for path in (self.data, self.val, self.images, self.val_images, self.area, *inputs) if path]
         check_output(self.out, overwrite=self.overwrite or self.resume, inputs=given)
         if self.checkpoint.exists() and not (self.resume or self.overwrite):
             raise LookdownError(

@@ -34,6 +34,13 @@ def nearby_sites(targets: Targets, strides: Sequence[int], count: int) -> Indice
     return np.take_along_axis(rows.reshape(flat), order[:, :count], 1)
 
 
+def assign(nearby: Indices, scores: Floats, points: Floats, truth: Boxes, recipe: Losses) -> tuple[Indices, Indices]:
+    """The positive sites among each object's (G, n) nearby ones, and their objects."""
+    site, pairs = nearby.ravel(), truth[np.repeat(np.arange(len(truth)), nearby.shape[1])]
+    cost = matching_cost(scores[site, pairs.labels], points[site], pairs, recipe)
+    return match(nearby, cost.reshape(nearby.shape), recipe.matches)
+
+
 def matching_cost(scores: Floats, points: Floats, truth: Boxes, recipe: Losses) -> Floats:
     """Eq. 11 for N pairs: (N,) scores of the object's class and (N, K, 2) points in pixels. Lower is better.
 

@@ -76,9 +76,8 @@ def _by_dda(
     sites = Sites.at(to_device(rows, logits), levels, head.strides)
     stages = head.refine(tables, logits, sites)
     points, scores = to_host(stages[-1].points + sites.centre[:, None]), to_host(head.scores(stages))
-    paired = targets.boxes[np.repeat(np.arange(len(nearby)), nearby.shape[1])]
-    cost = dda.matching_cost(scores[site, paired.labels], points[site], paired, recipe)
-    return dda.match(nearby, cost.reshape(nearby.shape), recipe.matches)
+    site, owner = dda.assign(site.reshape(nearby.shape), scores, points, targets.boxes, recipe)
+    return rows[site], owner
 
 
 def _by_apaa(

@@ -1,4 +1,4 @@
-"""The default head: scores and nine points at every site, then sampling and refinement at candidate sites only."""
+"""The default head: scores at every site, then nine points, sampling and refinement at candidate sites only."""
 
 from collections.abc import Sequence
 
@@ -58,8 +58,8 @@ class SparsePointHead(Head):
 
     def predict(self, levels: list[Tensor], pixels: Tensor, threshold: Tensor) -> Found:
         table, logits = self.scan(levels)
-        # Refinement seldom doubles a score, and plain ground scores nearly as high as the floor.
-        gate = (threshold / 2).maximum((2 * threshold).clamp(max=GATE_FLOOR))
+        # Refinement seldom raises a score by half, and plain ground scores nearly as high as the floor.
+        gate = (threshold / 1.5).maximum((2 * threshold).clamp(max=GATE_FLOOR))
         rows = (logits.amax(1).sigmoid() > gate).nonzero()[:, 0]
         sites = Sites.at(rows, levels, self.strides, pixels)
         stages = self.refine(table, logits, sites)

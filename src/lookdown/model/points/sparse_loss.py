@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lookdown.geometry import Boxes, Floats, Indices, min_area_boxes, paired_iou
+from lookdown.geometry import Boxes, min_area_boxes, paired_iou
 from lookdown.geometry.giou import hull_giou
 from lookdown.model.grid import to_device, to_host
 from lookdown.model.losses import Losses, quality_focal
@@ -41,7 +41,7 @@ def sparse_loss(
     with torch.autocast(table.device.type, enabled=False):
         points = torch.stack([stage.points for stage in stages]) + sites.centre[:, None]  # (stages, N, 9, 2)
         scores, last = to_host(head.scores(stages)), to_host(points[-1])
-        site, owner = _assign(np.searchsorted(rows, nearby), scores, last, targets.boxes, recipe)
+        site, owner = dda.assign(np.searchsorted(rows, nearby), scores, last, targets.boxes, recipe)
         matched, quality = targets.boxes[owner], np.zeros(scores.shape)
         quality[site, matched.labels] = paired_iou(min_area_boxes(last[site]), matched.xywha).clip(LEAST_QUALITY)
         known[rows[site]] = True
@@ -52,13 +52,6 @@ def sparse_loss(
         terms = _placement(points.index_select(1, to_device(site, table)), matched, targets.peaks[owner], recipe)
         terms["classes"] = recipe.classes * (coarse + torch.stack(fine).mean())
     return {name: term / max(len(site), 1) for name, term in terms.items()}
-
-
-def _assign(nearby: Indices, scores: Floats, points: Floats, truth: Boxes, recipe: Losses) -> tuple[Indices, Indices]:
-    """The positive sites among each object's (G, n) nearby ones, and their objects."""
-    site, pairs = nearby.ravel(), truth[np.repeat(np.arange(len(truth)), nearby.shape[1])]
-    cost = dda.matching_cost(scores[site, pairs.labels], points[site], pairs, recipe)
-    return dda.match(nearby, cost.reshape(nearby.shape), recipe.matches)
 
 
 def _placement(points: Tensor, truth: Boxes, peaks: np.ndarray, recipe: Losses) -> dict[str, Tensor]:
