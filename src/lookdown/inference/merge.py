@@ -10,7 +10,7 @@ SAME_OBJECT = 0.3
 """Boxes of one class that overlap more than this (IoU) are one object. Moored boats and parked cars overlap less."""
 SAME_UPRIGHT = 0.6
 """The same for horizontal boxes, which overlap far more where neighbours lie slanted."""
-RIVALS = 0.7
+RIVALS = 0.6
 """Boxes of two classes that overlap more than this are one object. A ship in a harbor overlaps it far less."""
 VOTERS = 0.5
 """Candidates that overlap a kept box more than this have a say in its shape."""

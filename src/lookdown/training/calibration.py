@@ -13,6 +13,10 @@ from lookdown.model.spec import BranchSpec
 LARGEST_SHIFT = 2.0
 """In model pixels."""
 FEWEST_MATCHES = 20
+BLUR = 0.05
+"""A centre is uncertain by a pixel, and by this share of the box's side."""
+CHANCE = 9.2
+"""The χ² of two degrees of freedom that chance passes once in a hundred times."""
 EVEN_TRUST = 15
 """With this many held-out objects, their best threshold counts as much as the usual one."""
 
@@ -34,22 +38,33 @@ def calibrate(
     pairs = scores.matching
     true = pairs.outcomes() == Outcome.TRUE
     scale = np.array([scales[image.name] for image in held.images])[pairs.found_images[true], None]
-    misses = (pairs.truth.xywha[pairs.nearest[true], :2] - pairs.found.xywha[true, :2]) * scale
+    boxes = pairs.truth.xywha[pairs.nearest[true]] * scale ** [1, 1, 1, 1, 0]
+    misses = boxes[:, :2] - pairs.found.xywha[true, :2] * scale
     by_class = {name: result.ap50 for name, result in scores.classes.items()}
     trust = pairs.objects.sum() / (pairs.objects.sum() + EVEN_TRUST)
     threshold = trust * best_threshold(pairs) + (1 - trust) * BranchSpec.threshold
-    return Calibration(round(float(threshold), 3), common_shift(misses), by_class)
+    return Calibration(round(float(threshold), 3), common_shift(misses, boxes), by_class)
 
 
-def common_shift(misses: Floats) -> tuple[float, float]:
-    """The median of (N, 2) misses, on each axis where chance does not explain it.
+def common_shift(misses: Floats, boxes: Floats) -> tuple[float, float]:
+    """What the (N, 2) misses of (N, 5) boxes' centres have in common, unless chance explains it.
 
     Labelling tools differ by up to a pixel in where they put the origin. Mirrored and turned crops hide that from the
-    network, and on an object ten pixels wide it costs much of the overlap.
+    network, and on an object ten pixels wide it costs much of the overlap. A miss across a narrow box says far more
+    of it than one along a long box, so this is a weighted fit to both, with Huber's weights against outliers.
     """
     if len(misses) < FEWEST_MATCHES:
         return 0.0, 0.0
-    median = np.median(misses, 0)
-    error = 1.86 * np.median(np.abs(misses - median), 0) / np.sqrt(len(misses))  # the median's standard error
-    x, y = np.where(np.abs(median) > 2.5 * error, median.clip(-LARGEST_SHIFT, LARGEST_SHIFT), 0).round(2).tolist()
+    cos, sin = np.cos(boxes[:, 4]), np.sin(boxes[:, 4])
+    axes = np.vstack([np.column_stack([cos, sin]), np.column_stack([-sin, cos])])
+    axes /= 1 + BLUR * boxes[:, 2:4].T.reshape(-1, 1)
+    seen, shift = (axes * np.tile(misses, (2, 1))).sum(1), np.median(misses, 0)
+    for _ in range(5):
+        rest = np.abs(seen - axes @ shift) + 1e-6
+        spread = 1.48 * np.median(rest)
+        weighted = axes.T * np.minimum(1.35 * spread / rest, 1)
+        shift = np.linalg.solve(weighted @ axes, weighted @ seen)
+    if shift @ weighted @ axes @ shift < CHANCE * spread**2:
+        return 0.0, 0.0
+    x, y = shift.clip(-LARGEST_SHIFT, LARGEST_SHIFT).round(2).tolist()
     return x, y
