@@ -27,13 +27,19 @@ def test_a_patch_is_opencvs_warp_of_the_box_with_its_margin(bands, read):
     assert np.array_equal(patch, wanted)
 
 
-@pytest.mark.parametrize("bands", [1, 3])
-def test_the_exported_graph_reads_the_same_patches(bands, monkeypatch):
+@pytest.mark.parametrize(("bands", "exact"), [(1, True), (3, False)])
+def test_the_exported_graph_reads_the_same_patches(bands, exact, monkeypatch, tmp_path):
+    # Where not exact, the graph is split as for bfloat16, but runs in float32.
+    settings = OpenVinoRuntime._settings
+    monkeypatch.setenv("LOOKDOWN_CACHE", str(tmp_path))
+    monkeypatch.setattr("lookdown.inference.openvino.runtime.has_bf16", lambda _: True)
+    monkeypatch.setattr(OpenVinoRuntime, "_settings", lambda self, _, streams: settings(self, "f32", streams))
     monkeypatch.setattr("lookdown.model.device.has_bf16", lambda _: False)
     model = random_model(bands=bands, patch=8)
     pixels = np.random.default_rng(0).integers(0, 256, (96, 160, bands), np.uint8)
-    ours, theirs = (runtime.predict(pixels, 0.0) for runtime in (OpenVinoRuntime(model, True), TorchRuntime(model)))
+    exported = OpenVinoRuntime(model, exact)
+    ours, theirs = (runtime.predict(pixels, 0.0) for runtime in (exported, TorchRuntime(model)))
     assert len(ours) == len(theirs) > 0
     # A sample on the edge between two pixels may fall to either.
     assert np.quantile(iou(ours.xywha, theirs.xywha).diagonal(), 0.02) > 0.999
-    assert not len(OpenVinoRuntime(model, True).predict(pixels, 5.0))
+    assert not len(exported.predict(pixels, 5.0))

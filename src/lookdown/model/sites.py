@@ -92,7 +92,8 @@ class Sites:
         # Offsets are rounded before the site is added, so that the place in the window plays no part.
         x, y = x.floor() + self.centre[:, :1], y.floor() + self.centre[:, 1:]
         across, down = x.clamp(min=0).minimum(width.float() - 1), y.clamp(min=0).minimum(height.float() - 1)
-        rows = (down.long() + self.image[:, None] * height) * width + across.long()
+        # A diverging run gives NaN, which becomes a negative index.
+        rows = (down.long().clamp(min=0) + self.image[:, None] * height) * width + across.long().clamp(min=0)
         bands = int(self.pixels.shape[3])
         values = embedding(rows, self.pixels.reshape(-1, bands))
         if bands != 3:
