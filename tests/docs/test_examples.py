@@ -27,7 +27,7 @@ from lookdown.formats.read import read_dataset
 from lookdown.training import job, presets
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "models/README.md", *sorted(ROOT.glob("docs/*.md"))]
 STEPS = 4
 
 PARSED_ONLY = {
@@ -81,8 +81,7 @@ def stock(tmp_path_factory):
     old = write_labelled(folder / "old", known)
     write_labelled(folder / "new", {"blue": "pool"}, images=4, seed=1)
     model = lookdown.train(old, folder / "model.safetensors", epochs=10, weights="random", set=TINY, resolution=0.5)
-    starter = ROOT / "models/starter.safetensors"
-    shutil.copy(starter if starter.exists() else model.path, folder / "starter.safetensors")
+    shutil.copy(ROOT / "models/starter.safetensors", folder / "starter.safetensors")
     lookdown.detect(model, old / "images", out=folder / "results", format="dota")
 
     first = read_dataset(old).images[0]
@@ -132,7 +131,9 @@ def parse(words):
     assert calls
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if any(examples(page))], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_a_page_s_examples_run_in_order(page, stock, brief, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
