@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 import msgspec
 
 from lookdown.errors import LookdownError
+from lookdown.model.points.patches import TILE
 from lookdown.model.spec import HeadSpec
 from lookdown.training.papers import PAPERS
 from lookdown.training.recipe import Preset
@@ -93,7 +94,7 @@ def _check_shapes(preset: Preset) -> None:
         raise LookdownError(f"--set: pyramid.strides is {strides}. Give a run of {LEVELS} that starts at 32 or below.")
     if preset.crops.size % 32:
         raise LookdownError(f"--set: crops.size is {preset.crops.size}. Give a multiple of 32.")
-    if preset.head.patch % 4:
-        raise LookdownError(f"--set: head.patch is {preset.head.patch}. Give a multiple of 4.")
+    if preset.head.patch % TILE:
+        raise LookdownError(f"--set: head.patch is {preset.head.patch}. Give a multiple of {TILE}.")
     if preset.schedule.hold >= 1:
         raise LookdownError(f"--set: schedule.hold is {preset.schedule.hold}. Give a share of the run below 1.")

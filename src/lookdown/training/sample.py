@@ -22,16 +22,17 @@ def sample(data: Dataset, scales: Mapping[str, float], share: float) -> Dataset:
     """About this share of the ground, evenly spaced, and as much of what has objects as of what has none."""
     if share >= 1:
         return data
-    cells = []
-    for index, image in enumerate(data.images):
-        ground, centres = ground_of(image), image.boxes.xywha[:, :2].T
+    cells, grounds = [], [ground_of(image) for image in data.images]
+    for index, (image, ground) in enumerate(zip(data.images, grounds, strict=True)):
+        centres = image.boxes.xywha[:, :2].T
         for cell in shapely.intersection(blocks(ground, CELL / scales[image.name]), ground):
             cells.append((not shapely.intersects_xy(cell, *centres).any(), index, cell))
     chosen: dict[int, list[shapely.Geometry]] = {}
     for _, index, cell in sorted(cells, key=lambda entry: entry[:2])[:: math.ceil(1 / share)]:
         chosen.setdefault(index, []).append(cell)
-    return replace(data, images=tuple(_within(data.images[i], shapely.union_all(chosen[i])) for i in sorted(chosen)))
+    images = (_within(data.images[i], grounds[i], shapely.union_all(chosen[i])) for i in sorted(chosen))
+    return replace(data, images=tuple(images))
 
 
-def _within(image: LabelledImage, area: shapely.Geometry) -> LabelledImage:
-    return image if area.equals(ground_of(image)) else replace(image, area=area, boxes=on_ground(image.boxes, area))
+def _within(image: LabelledImage, ground: shapely.Geometry, area: shapely.Geometry) -> LabelledImage:
+    return image if area.equals(ground) else replace(image, area=area, boxes=on_ground(image.boxes, area))
