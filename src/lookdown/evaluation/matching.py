@@ -129,7 +129,8 @@ def _gather(parts: Sequence[Boxes]) -> tuple[Boxes, Indices]:
     return Boxes.concatenate(parts), np.repeat(np.arange(len(parts)), [len(part) for part in parts])
 
 
-def _rows(images: Indices, image: int) -> slice:
+def rows_of(images: Indices, image: int) -> slice:
+    """One image's entries, in boxes that run image by image."""
     return slice(*images.searchsorted((image, image + 1)))
 
 
@@ -140,7 +141,7 @@ def _outside(data: Dataset, boxes: Boxes, images: Indices) -> Flags:
         if image.area is not None:
             import shapely
 
-            rows = _rows(images, index)
+            rows = rows_of(images, index)
             outside[rows] = ~shapely.intersects_xy(image.area, boxes.xywha[rows, :2])
     return outside
 

@@ -32,3 +32,11 @@ def by_falling(scores: Floats) -> Indices:
         runs = np.append(0, np.cumsum(~ties)) * len(order)
         order = np.sort(runs + order) - runs
     return order
+
+
+def ranks_within(groups: Indices, cost: Floats | Indices) -> Indices:
+    """Each entry's place in its group by rising cost, from 0. Ties keep their order."""
+    order = np.lexsort((cost, groups))
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks

@@ -31,14 +31,6 @@ def sites_around(targets: Targets, strides: Sequence[int], reach: int) -> tuple[
     return rows + targets.image[:, None, None] * counts.sum(), np.where(cells == inside, cells * step - centre, np.inf)
 
 
-def ranks_within(groups: Indices, cost: Floats) -> Indices:
-    """Each entry's place in its group by rising cost, from 0. Ties keep their order."""
-    order = np.lexsort((cost, groups))
-    ranks = np.empty_like(order)
-    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
-    return ranks
-
-
 def to_device(array: NDArray[np.generic], like: Tensor) -> Tensor:
     """A host array on the device of `like`; real numbers become float32."""
     return torch.as_tensor(array.astype(np.float32) if array.dtype.kind == "f" else array, device=like.device)

@@ -1,6 +1,5 @@
 """Close-ups of the worst mistakes: windows of the images, with the outlines to lay over them."""
 
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 from lookdown.errors import LookdownError
 from lookdown.evaluation import Matching
 from lookdown.geometry import Floats, Indices, polygon_iou
+from lookdown.geometry.arrays import ranks_within
 from lookdown.imagery import open_raster
 from lookdown.report.html import data_uri
 from lookdown.report.mistakes import BACKGROUND, Cause, Mistakes
@@ -48,10 +48,7 @@ def close_ups(matching: Matching, mistakes: Mistakes, bands: Sequence[int] | Non
 
 def _in_turns(rows: Indices, groups: Indices, at_once: int) -> Indices:
     """The rows in their order, except that each group gives only `at_once` before the others have had their turn."""
-    seen, turns = Counter[int](), []
-    for group in groups[rows].tolist():
-        turns.append(seen[group] // at_once)
-        seen[group] += 1
+    turns = ranks_within(groups[rows], np.arange(len(rows))) // at_once
     return rows[np.argsort(turns, kind="stable")]
 
 

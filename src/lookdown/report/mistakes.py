@@ -7,6 +7,7 @@ from enum import IntEnum
 import numpy as np
 
 from lookdown.evaluation import Matching, Outcome
+from lookdown.evaluation.matching import rows_of
 from lookdown.geometry import Flags, Floats, Indices, overlaps
 
 MATCH_IOU, NEAR_IOU = 0.5, 0.1
@@ -99,11 +100,10 @@ def _other_class(matching: Matching, chosen: Flags) -> Indices:
     truth, found = matching.truth, matching.found
     other = np.full(len(found), BACKGROUND)
     for image in np.unique(matching.found_images[chosen]):
-        first, end = matching.found_images.searchsorted((image, image + 1))
-        rows = first + np.flatnonzero(chosen[first:end])
-        first, end = matching.truth_images.searchsorted((image, image + 1))
-        i, j, iou = overlaps(found.xywha[rows], truth.xywha[first:end])
-        i, j = rows[i], first + j
+        ours, theirs = rows_of(matching.found_images, image), rows_of(matching.truth_images, image)
+        rows = ours.start + np.flatnonzero(chosen[ours])
+        i, j, iou = overlaps(found.xywha[rows], truth.xywha[theirs])
+        i, j = rows[i], theirs.start + j
         pairs = np.flatnonzero((iou > MATCH_IOU) & (found.labels[i] != truth.labels[j]))
         pairs = pairs[iou[pairs].argsort()]
         other[i[pairs]] = j[pairs]

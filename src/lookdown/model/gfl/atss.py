@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from lookdown.geometry import Indices
-from lookdown.model.grid import ranks_within, sites_around
+from lookdown.geometry.arrays import ranks_within
+from lookdown.model.grid import sites_around
 from lookdown.model.points.dda import match
 from lookdown.model.targets import Targets
 

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from lookdown.geometry import Floats, Indices, bounds_pairs, corners, hull_overlap, min_area_boxes
-from lookdown.model.grid import ranks_within, sites_around
+from lookdown.geometry.arrays import ranks_within
+from lookdown.model.grid import sites_around
 from lookdown.model.targets import Targets
 
 CANDIDATE_IOU = 0.1
