@@ -1,4 +1,4 @@
-"""Detection beside SAHI and ultralytics, both with yolo26n-obb on OpenVINO.
+"""Detection beside SAHI and ultralytics, both with yolo26n-obb: on OpenVINO, or in PyTorch if there is a CUDA GPU.
 
     python -m venv peers && peers/bin/pip install ultralytics sahi openvino
     python benchmarks/detection.py MODEL DATA --peers peers/bin/python
@@ -9,6 +9,7 @@ The peers run with all cores (OMP_NUM_THREADS), offline, and save no pictures.
 """
 
 import os
+import shutil
 import tempfile
 from contextlib import chdir
 from pathlib import Path
@@ -56,7 +57,8 @@ def compare(model, peer, args):
         return run(*LOOKDOWN, "detect", model.path, source, "--scale", 1, "--out", "found.geojson")
 
     def yolo(source, side):
-        options = f"model=obb{side}_openvino_model", f"source={source}", "save=False", "save_txt=True", "verbose=False"
+        suffix = ".pt" if "PEER_ON_GPU" in os.environ else "_openvino_model"
+        options = f"model=obb{side}{suffix}", f"source={source}", "save=False", "save_txt=True", "verbose=False"
         return run(*peer, "command", "obb", "predict", f"imgsz={side}", *options)
 
     def show(title, mine, theirs):
@@ -75,6 +77,11 @@ def compare(model, peer, args):
         print(f"{'One 1024² array, warm':32}lookdown {1000 * seconds:6.1f} ms{against}", flush=True)
     if "scene" in args.rows:
         show(f"{args.side}² deflated GeoTIFF", ours("scene.tif"), peer and run(*peer, "scene", "scene.tif"))
+    if args.extension:
+        models = args.extension * 4  # in turns; the first round compiles them
+        costs = [run(*LOOKDOWN, "detect", path, "scene.tif", "--out", "found.geojson") for path in models]
+        before, after = min(costs[2::2]), min(costs[3::2])
+        print(f"{'The scene, at their own scale':32}base     {before}   extended {after}", flush=True)
     if "tenfold" in args.rows:
         show("Ten times that area", ours("tenfold.vrt"), None)
     if "folder" in args.rows:
@@ -87,6 +94,8 @@ def main():
     parser.add_argument("--side", type=int, default=8192, help="of the large scene")
     parser.add_argument("--images", type=int, default=1000, help="in the folder")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=ROWS)
+    paths = {"nargs": 2, "type": lambda path: Path(path).absolute()}
+    parser.add_argument("--extension", metavar=("BASE", "EXTENDED"), help="also time what a branch adds", **paths)
     args = parser.parse_args()
     model, data = args.model, args.data
     peer = args.peers and [Path(args.peers).absolute(), Path(__file__).absolute().with_name("detection_peers.py")]
@@ -94,6 +103,7 @@ def main():
         os.environ |= {"OMP_NUM_THREADS": str(count_threads()), "LOOKDOWN_CACHE": scratch}
         write_inputs(data, args.side, args.images * ("folder" in args.rows))
         if peer:
+            os.environ |= {"PEER_ON_GPU": "1"} if shutil.which("nvidia-smi") else {}
             run(*peer, "prepare", 1024, *[SMALL] * ("folder" in args.rows))
         compare(model, peer, args)
 

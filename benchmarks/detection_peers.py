@@ -10,6 +10,8 @@ from contest import best_time
 
 sys.modules["openvino_telemetry"] = None  # OpenVINO then reports nothing
 os.environ |= {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG_DIR": str(Path.cwd())}
+GPU = "PEER_ON_GPU" in os.environ
+MODEL = "obb1024.pt" if GPU else "obb1024_openvino_model"
 
 
 def prepare(*sides):
@@ -18,7 +20,8 @@ def prepare(*sides):
     settings.update(sync=False)
     for side in sides:
         YOLO("yolo26n-obb.yaml").save(f"obb{side}.pt")
-        YOLO(f"obb{side}.pt").export(format="openvino", imgsz=int(side))
+        if not GPU:
+            YOLO(f"obb{side}.pt").export(format="openvino", imgsz=int(side))
 
 
 def scene(path):
@@ -26,7 +29,7 @@ def scene(path):
     from sahi.predict import get_sliced_prediction
 
     model = AutoDetectionModel.from_pretrained(
-        "ultralytics", model_path="obb1024_openvino_model", task="obb", device="cpu", image_size=1024
+        "ultralytics", model_path=MODEL, task="obb", device="cuda:0" if GPU else "cpu", image_size=1024
     )
     overlap = {"overlap_height_ratio": 200 / 1024, "overlap_width_ratio": 200 / 1024}
     found = get_sliced_prediction(path, model, 1024, 1024, perform_standard_pred=False, verbose=0, **overlap)
@@ -43,7 +46,7 @@ def array(path):
     import cv2
     from ultralytics import YOLO
 
-    model, pixels = YOLO("obb1024_openvino_model", task="obb"), cv2.imread(path)
+    model, pixels = YOLO(MODEL, task="obb"), cv2.imread(path)
     model.predict(pixels, verbose=False)
     print("\n" + json.dumps({"seconds": best_time(lambda: model.predict(pixels, verbose=False))[0]}))
 

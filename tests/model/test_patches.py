@@ -28,13 +28,12 @@ def test_a_patch_is_opencvs_warp_of_the_box_with_its_margin(bands, read):
 
 
 @pytest.mark.parametrize(("bands", "exact"), [(1, True), (3, False)])
-def test_the_exported_graph_reads_the_same_patches(bands, exact, monkeypatch, tmp_path):
+def test_the_exported_graph_reads_the_same_patches(bands, exact, exact_cpu, monkeypatch, tmp_path):
     # Where not exact, the graph is split as for bfloat16, but runs in float32.
     settings = OpenVinoRuntime._settings
     monkeypatch.setenv("LOOKDOWN_CACHE", str(tmp_path))
     monkeypatch.setattr("lookdown.inference.openvino.runtime.has_bf16", lambda _: True)
     monkeypatch.setattr(OpenVinoRuntime, "_settings", lambda self, _, streams: settings(self, "f32", streams))
-    monkeypatch.setattr("lookdown.model.device.has_bf16", lambda _: False)
     model = random_model(bands=bands, patch=8)
     pixels = np.random.default_rng(0).integers(0, 256, (96, 160, bands), np.uint8)
     exported = OpenVinoRuntime(model, exact)

@@ -7,6 +7,10 @@ from lookdown.geometry import Boxes
 from lookdown.model.losses import Losses
 from lookdown.model.network import Network
 from lookdown.model.points.losses import corner_distance
+from lookdown.model.points.refinements import Stage
+from lookdown.model.points.sparse import SparsePointHead
+from lookdown.model.points.sparse_loss import _negatives, _overlap
+from lookdown.model.spec import HeadSpec
 from lookdown.model.targets import Targets
 from lookdown.training.objective import Objective
 
@@ -62,3 +66,25 @@ def test_the_network_does_not_depend_on_its_window():
     misses = (central(0) / central(64) - 1).abs()
     assert misses.median() < 1e-3
     assert misses.max() < 0.05  # a patch's sample may fall to the next pixel
+
+
+def test_a_box_is_judged_by_the_objects_of_its_own_image():
+    truth = Boxes([[10, 10, 20, 10, 0], [10, 10, 20, 10, 0]], [0, 1])
+    targets = Targets(truth, np.array([0, 1]), np.zeros((2, 9, 2), "f"), np.zeros((2, 8, 8), bool))
+    boxes = np.array([[15, 10, 20, 10, 0], [15, 10, 20, 10, 0], [25, 10, 20, 10, 0.0]])
+    overlap = _overlap(boxes, np.array([0, 1, 1]), targets, np.array([[0, 0], [0, 0], [0.1, 0]]))
+    assert overlap == pytest.approx(np.array([[0.6, 0], [0, 0.6], [0.1, 0]]))
+
+
+def test_negatives_are_the_highest_scores_and_a_few_of_the_rest():
+    rows = _negatives(-torch.arange(10_000.0)[:, None], np.arange(10_000) != 2, np.array([[3, 4]]))
+    assert rows[:4].tolist() == [0, 1, 5, 6]
+    assert len(rows) == pytest.approx(300, abs=3)
+    assert 10 < (rows > 4000).sum() < 60
+
+
+@pytest.mark.parametrize(("emphasis", "score"), [(1, 0.5 ** (6 / 3)), (2, 0.5 ** (11 / 7))])
+def test_later_stages_count_for_more(emphasis, score):
+    head = SparsePointHead(HeadSpec(emphasis=emphasis), 8, [8], 1)
+    stages = [Stage(torch.tensor([[0.5**power]]).logit(), None) for power in (3, 2, 1)]
+    assert head.scores(stages).item() == pytest.approx(score)

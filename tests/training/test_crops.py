@@ -10,10 +10,13 @@ from lookdown.formats.dataset import LabelledImage
 from lookdown.formats.read import read_dataset
 from lookdown.geometry import Boxes, iou
 from lookdown.imagery import open_raster
+from lookdown.model.targets import Alarms
 from lookdown.training.cache import keep_in_memory
 from lookdown.training.colour import jitter
-from lookdown.training.crops import Crops
+from lookdown.training.crops import Crops, Order
+from lookdown.training.odds import object_odds
 from lookdown.training.recipe import Cropping
+from lookdown.training.revisits import KEPT, Place, locate, take
 from lookdown.training.sources import Source
 from lookdown.training.window import cut_window
 
@@ -139,3 +142,38 @@ def test_any_number_of_bands_is_warped_alike(tmp_path, bands):
     assert crop.shape[3] == bands
     assert crop.any()
     assert np.abs(crop.astype(int) - crop[..., :1]).max() <= 8  # OpenCV interpolates two bands more coarsely
+
+
+def test_a_false_alarm_is_shown_again_as_it_was_seen(bars):
+    crops = Crops(sources(bars, 0.6), 2, replace(PLAIN, background=0.5), 0)
+    first = crops[0]
+    box, crop = first.targets.boxes[[0, 0]], first.targets.image[0]
+    (place,) = locate(Alarms(replace(box, scores=np.array([0.2, 0.9])), np.array([crop, crop])), first.cells)
+    source = crops.sources[crops.by_path[place.path]]
+    assert place.score == 0.9
+    assert np.abs(source.boxes.xywha[:, :2] - (place.x, place.y)).sum(1).min() < 1e-6  # a box's centre was given
+
+    again = crops[Order(1, [place, place._replace(path="of the held-out images")])].cells
+    (cell,) = (cell for cell in again if np.hypot(*cell.matrix[0, :2]) == pytest.approx(place.zoom))
+    seen = cell.matrix @ (place.x, place.y, 1)
+    assert cell.path == place.path
+    assert ((seen > 0) & (seen < np.subtract(cell.bounds[2:], cell.bounds[:2]))).all()
+
+
+def test_high_alarms_are_likelier_to_be_revisited_and_none_waits_for_ever():
+    low, high = (Place("a", 0, 0, 1, 10, score) for score in (0.3, 0.6))
+    assert np.mean([take([low, high], 1, step) == [high] for step in range(500)]) == pytest.approx(8 / 9, abs=0.05)
+    waiting = [high] * 1000 + [low] * 2 * KEPT
+    assert take(waiting, 2, 0) == [low, low]
+    assert len(waiting) == 2 * KEPT - 2
+    assert take(waiting, 0, 0) == waiting == []
+
+
+def test_rare_sizes_and_crowds_get_more_of_their_classs_share(bars):
+    alone = [[100 * n, 0, 32, 8, 0] for n in range(90)]
+    rows = [*alone, [0, 100, 128, 8, 0], [0, 200, 32, 8, 0], [0, 209, 32, 8, 0], [0, 300, 32, 8, 0]]
+    source = replace(sources(bars)[0], boxes=Boxes(rows, [0] * 93 + [1]))
+    even, varied = (object_odds([source], True, variety) for variety in (0, 1))
+    assert even == pytest.approx([93**-0.85] * 93 + [1])
+    assert varied[89:93] / varied[0] == pytest.approx([1, 100 / 11, 100 / 12, 100 / 12])
+    assert varied[:93].sum() == pytest.approx(even[:93].sum())

@@ -10,6 +10,7 @@ import pytest
 from support.shapes import TINY, TINY_FLAGS, write_bars
 
 import lookdown
+from lookdown.model.device import pick_device
 from lookdown.training import loop
 
 
@@ -48,7 +49,9 @@ def test_ctrl_c_and_resume_end_in_the_same_file(bars, unbroken, tmp_path, monkey
         train(bars, out, resume=True, seed=1)
     at_step(monkeypatch, step, lambda: pytest.fail("a finished step was taken again"))
     train(bars, out, resume=True)
-    assert out.read_bytes() == unbroken.path.read_bytes()
+    assert lookdown.load_model(out).spec.branches[0].recipe == unbroken.spec.branches[0].recipe
+    if pick_device().type == "cpu":  # a GPU adds in any order
+        assert out.read_bytes() == unbroken.path.read_bytes()
     assert set(tmp_path.iterdir()) == {out, tmp_path / "m.curves.svg"}
 
 

@@ -17,7 +17,7 @@ from lookdown.messages import say, some
 from lookdown.model.file import Model
 from lookdown.training.job import run_job
 from lookdown.training.options import Options
-from lookdown.training.presets import PRESETS, change, with_boxes
+from lookdown.training.presets import PRESETS, change, on_this_device, with_boxes, with_head
 from lookdown.training.recipe import Preset
 from lookdown.training.result import Trained
 from lookdown.training.survey import fit_preset, survey
@@ -29,7 +29,7 @@ METHODS = ("private", *RECIPES)
 def extend_model(model: Model, options: Options, method: str, settings: Sequence[str]) -> Trained:
     if method not in METHODS:
         raise LookdownError(f"Unknown method {method!r}. Choose one of: {', '.join(METHODS)}.")
-    spec, preset = model.spec, _recipe(model, method, settings)
+    spec, preset = model.spec, _recipe(model, method, settings, timed=not options.epochs)
     data = _only_new(options.read_training(horizontal=not spec.oriented), model)
     val = options.read_validation(horizontal=not spec.oriented)
     found = survey(apart_from(data, val), options.bands, options.resolution, spec.band_names)
@@ -49,11 +49,12 @@ def extend_model(model: Model, options: Options, method: str, settings: Sequence
     return trained
 
 
-def _recipe(model: Model, method: str, settings: Sequence[str]) -> Preset:
+def _recipe(model: Model, method: str, settings: Sequence[str], timed: bool) -> Preset:
     """The preset that the model's first branch was trained with, in that branch's shape."""
     first = model.spec.branches[0]
-    preset = PRESETS.get(str(first.recipe.get("preset")), Preset())
-    preset = replace(preset, head=first.head, pyramid=model.spec.pyramids[first.pyramid], distil=RECIPES.get(method))
+    preset = on_this_device(PRESETS.get(str(first.recipe.get("preset")), Preset()), timed)
+    preset = replace(preset, head=first.head) if method in RECIPES else with_head(preset, first.head)
+    preset = replace(preset, pyramid=model.spec.pyramids[first.pyramid], distil=RECIPES.get(method))
     if not preset.distil and any(setting.startswith("distil") for setting in settings):
         raise LookdownError(
             f"The method {method} does not distil. Choose --method {some(RECIPES)}, or leave distil out."

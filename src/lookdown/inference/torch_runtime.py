@@ -52,7 +52,8 @@ class TorchRuntime:
     def _run(self, batch: list[_Request]) -> None:
         pixels = torch.from_numpy(np.stack([request.pixels for request in batch])).to(self._device)
         threshold = torch.tensor(batch[0].threshold, dtype=torch.float32, device=self._device)
-        with torch.inference_mode(), autocast(self._device):
+        # cuDNN plans its convolutions anew for each shape of window, which takes as long as fifty passes without it.
+        with torch.inference_mode(), autocast(self._device), torch.backends.cudnn.flags(enabled=False):
             image, boxes, scores, labels = (part.cpu() for part in self._network(pixels, threshold))
         found = Boxes(boxes.double().numpy(), labels.numpy(), scores.double().numpy())
         for index, request in enumerate(batch):

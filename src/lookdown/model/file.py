@@ -16,8 +16,8 @@ from lookdown.errors import LookdownError
 from lookdown.files import atomic
 from lookdown.model.spec import ModelSpec
 
-FORMAT_VERSION = 2
-"""Version 2 added fields whose defaults describe a version 1 model, and weights in half precision."""
+FORMAT_VERSION = 3
+"""Each version has added fields whose defaults describe the older models; the second also half precision."""
 RANGE = "range."
 """Starts the names of the arrays that are no weights, but the input ranges of a convolution."""
 

@@ -22,9 +22,9 @@ class Losses:
     """λ3: Chamfer distance from the initial points to the saliency peaks."""
     corners: float = 2.5
     """Distance from each outer point to the box corner that lies furthest in its direction."""
-    matches: int = 6
+    matches: int = 9
     """Sites that DDA gives each object; the paper has one."""
-    candidates: int = 12
+    candidates: int = 16
     """Nearby sites among which they are chosen."""
     class_cost: float = 2.0
     """μ1."""

@@ -43,6 +43,8 @@ class HeadSpec:
     """In the dense point head, the initial points are offsets from a 3×3 grid, and not from the site."""
     patch: int = 0
     """In the sparse head, box refinements also read this many by this many pixels around the box; a multiple of 4."""
+    emphasis: float = 1.0
+    """In the sparse head's score, each stage counts this many times as much as the one before it."""
 
     @property
     def oriented(self) -> bool:

@@ -14,11 +14,12 @@ from lookdown.errors import LookdownError
 from lookdown.files import atomic
 from lookdown.training.calibration import Calibration
 from lookdown.training.history import History
+from lookdown.training.revisits import Place
 
 
 @dataclass
 class Progress:
-    """Everything about a run but its tensors. Batches follow from the step, so the loader has no state."""
+    """Everything about a run but its tensors. Batches follow from this, so the loader has no state."""
 
     job: str
     """A digest of the data and the options."""
@@ -27,6 +28,7 @@ class Progress:
     seconds: float = 0.0
     loss: float = 0.0
     calibration: Calibration | None = None
+    revisits: list[Place] = field(default_factory=list)
     history: History = field(default_factory=History)
 
 

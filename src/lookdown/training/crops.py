@@ -1,4 +1,4 @@
-"""Batches of training crops. A batch depends on the seed, the step and the rank alone.
+"""Batches of training crops. A batch depends on the seed, the step, the rank and the places to revisit alone.
 
 Aerial images are mostly background. A crop is therefore a mosaic of small windows, most of them around an object,
 which shows the network several times more objects for the same arithmetic.
@@ -16,13 +16,13 @@ from lookdown.geometry import Boxes
 from lookdown.model.targets import IGNORE_STRIDE, Targets
 from lookdown.training.cache import Turns
 from lookdown.training.colour import jitter
+from lookdown.training.odds import object_odds
 from lookdown.training.recipe import Cropping
+from lookdown.training.revisits import Cell, Place
 from lookdown.training.sources import Source
 from lookdown.training.window import Window, cut_window
 
 SMALLEST_CELL = 48
-BALANCE = 0.85
-"""0 draws every object equally often, and 1 every class."""
 STRANGE_OCTAVES = -1.2, 0.5
 STRANGE_COLOURS = 0.3
 """The share of the windows without any object that have their bands shuffled, in a recipe with `strange`."""
@@ -33,6 +33,14 @@ class Batch:
     pixels: NDArray[np.uint8]
     """(B, H, W, bands)."""
     targets: Targets
+    cells: list[Cell]
+
+
+class Order(NamedTuple):
+    """Which batch is wanted."""
+
+    step: int
+    revisits: Sequence[Place] = ()
 
 
 class _Pose(NamedTuple):
@@ -48,28 +56,33 @@ class _Pose(NamedTuple):
 class Crops:
     def __init__(self, sources: Sequence[Source], classes: int, recipe: Cropping, seed: int, rank: int = 0) -> None:
         self.sources, self.recipe, self.seed, self.rank = sources, recipe, seed, rank
+        self.by_path = {source.path: index for index, source in enumerate(sources)}
         everything = Boxes.concatenate([source.boxes for source in sources])
         self.first_object = np.cumsum([0, *(len(source.boxes) for source in sources)])
-        counts = np.bincount(everything.labels, minlength=classes)
-        weights = counts[everything.labels] ** -(BALANCE * recipe.mosaic) * np.where(everything.difficult, 1e-9, 1)
+        weights = object_odds(sources, recipe.mosaic, recipe.variety)
         self.weights, self.resident = (weights, np.sqrt([source.ground for source in sources])), Turns(sources)
         self.object_odds, self.ground_odds = map(np.cumsum, self.weights)
         upright, self.is_round = _habits(everything, classes)
         # Upright boxes around long objects say nothing of the angle, so their images take quarter turns only.
         self.turns = [not (upright & ~self.is_round)[source.boxes.labels].any() for source in sources]
 
-    def __getitem__(self, step: int) -> Batch:
+    def __getitem__(self, order: Order | int) -> Batch:
+        step, places = order if isinstance(order, Order) else Order(order)
+        revisits = [place for place in places if place.path in self.by_path]
         random, size = np.random.default_rng([self.seed, step, self.rank]), self.recipe.size
         if self.resident.any:
             factor = self.resident.weights(step)
             self.object_odds = np.cumsum(self.weights[0] * factor.repeat(np.diff(self.first_object)))
             self.ground_odds = np.cumsum(self.weights[1] * factor)
+            revisits = [place for place in revisits if factor[self.by_path[place.path]]]
         pixels = np.empty((self.recipe.batch, size, size, len(self.sources[0].band_names)), np.uint8)
         ignore = np.empty((self.recipe.batch, size // IGNORE_STRIDE, size // IGNORE_STRIDE), bool)
-        boxes, images, peaks = [], [], []
+        boxes, images, peaks, cells = [], [], [], []
         for image in range(self.recipe.batch):
-            for x, y, window in self._fill(0, 0, size, size, random):
-                height, width = window.pixels.shape[:2]
+            for bounds, source, matrix in self._fill(0, 0, size, size, revisits, random):
+                cells.append(Cell(image, bounds, source.path, matrix))
+                x, y, width, height = *bounds[:2], bounds[2] - bounds[0], bounds[3] - bounds[1]
+                window = cut_window(source, matrix, width, height, self.is_round)
                 pixels[image, y : y + height, x : x + width] = self._recoloured(window, random)
                 top, left = y // IGNORE_STRIDE, x // IGNORE_STRIDE
                 ignore[image, top : top + height // IGNORE_STRIDE, left : left + width // IGNORE_STRIDE] = window.ignore
@@ -77,7 +90,7 @@ class Crops:
                 images.append(np.full(len(window.boxes), image))
                 peaks.append(window.peaks + np.array([x, y]))
         targets = Targets(Boxes.concatenate(boxes), np.concatenate(images), np.concatenate(peaks, dtype="f"), ignore)
-        return Batch(pixels, targets)
+        return Batch(pixels, targets, cells)
 
     def _recoloured(self, window: Window, random: np.random.Generator) -> NDArray[np.uint8]:
         pixels = window.pixels
@@ -86,11 +99,11 @@ class Crops:
         return jitter(pixels, self.recipe.colour, random)
 
     def _fill(
-        self, x: int, y: int, width: int, height: int, random: np.random.Generator
-    ) -> Iterator[tuple[int, int, Window]]:
+        self, x: int, y: int, width: int, height: int, revisits: list[Place], random: np.random.Generator
+    ) -> Iterator[tuple[tuple[int, int, int, int], Source, NDArray[np.float64]]]:
         """Put a window in the corner of a rectangle, then fill the two rectangles that remain."""
         room = np.array([width, height])
-        pose = self._pose(room, random)
+        pose = self._pose(room, revisits, random)
         cell = room
         if self.recipe.mosaic:
             context = np.exp(random.uniform(*np.log(self.recipe.context)) + random.uniform(-0.3, 0.3, 2))
@@ -106,16 +119,16 @@ class Crops:
             place = np.clip(place, middle - spare, middle + spare)
         matrix = np.column_stack([pose.linear, place - pose.linear @ pose.centre])
         across, down = map(int, cell)
-        yield x, y, cut_window(pose.source, matrix, across, down, self.is_round)
+        yield (x, y, x + across, y + down), pose.source, matrix
         # The cut runs so that the larger remainder stays whole.
         wide = width - across > height - down
         if across < width:
-            yield from self._fill(x + across, y, width - across, height if wide else down, random)
+            yield from self._fill(x + across, y, width - across, height if wide else down, revisits, random)
         if down < height:
-            yield from self._fill(x, y + down, across if wide else width, height - down, random)
+            yield from self._fill(x, y + down, across if wide else width, height - down, revisits, random)
 
-    def _pose(self, room: NDArray[np.int64], random: np.random.Generator) -> _Pose:
-        """A view of an object that fits the room; else, and now and then anyway, of any labelled ground."""
+    def _pose(self, room: NDArray[np.int64], revisits: list[Place], random: np.random.Generator) -> _Pose:
+        """A view of an object that fits the room; else, and now and then anyway, of a false alarm or any ground."""
         for _ in range(6 if self.object_odds[-1:].any() and random.random() >= self.recipe.background else 0):
             drawn = _draw(self.object_odds, random)
             image = int(np.searchsorted(self.first_object, drawn, "right")) - 1
@@ -125,6 +138,13 @@ class Crops:
             extent = np.abs(axes) @ (width, height)
             if (extent <= room).all():
                 return _Pose(source, linear, np.array([cx, cy]), extent)
+        for place in revisits:
+            if place.length <= room.min():
+                revisits.remove(place)
+                image = self.by_path[place.path]
+                linear = self._turn(image, random)
+                linear *= place.zoom / np.hypot(*linear[0])
+                return _Pose(self.sources[image], linear, np.array([place.x, place.y]), np.full(2, 0.8 * place.length))
         image = _draw(self.ground_odds, random)
         source, linear = self.sources[image], self._turn(image, random)
         if self.recipe.strange:

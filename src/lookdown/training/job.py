@@ -37,7 +37,7 @@ from lookdown.training.validation import Validation
 HELD_OUT_UNTIL = 0.75
 """Some images are held out for this share of the run. They then calibrate the model, and join the training."""
 HELD_OUT_SHARE, HELD_OUT_IMAGES = 0.12, 40
-RANGE_BATCHES = 5
+RANGE_CROPS = 10
 
 
 def run_job(
@@ -95,7 +95,8 @@ def run_job(
         return Trained(model.spec, model.weights, options.out)
     # 8-bit inference was measured to cost nothing on this network only.
     if model.spec.backbone.name == Preset.backbone and preset.pyramid.kind == "light":
-        batches = (torch.from_numpy(everything[progress.step + more].pixels) for more in range(RANGE_BATCHES))
+        steps = range(progress.step, progress.step + math.ceil(RANGE_CROPS / preset.crops.batch))
+        batches = (torch.from_numpy(everything[step].pixels) for step in steps)
         model = with_ranges(model, batches, None if preset.distil else extended)
     model = save_model(model, options.out)
     options.checkpoint.unlink(missing_ok=True)

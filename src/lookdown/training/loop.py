@@ -20,11 +20,12 @@ from lookdown.model.device import autocast, pick_device
 from lookdown.training import ranks
 from lookdown.training.budget import Budget
 from lookdown.training.checkpoint import Progress, load_checkpoint, save_checkpoint
-from lookdown.training.crops import Batch, Crops
+from lookdown.training.crops import Batch, Crops, Order
 from lookdown.training.memory import reused_memory
 from lookdown.training.objective import Objective
 from lookdown.training.optimiser import make_optimisers, rate_factor
 from lookdown.training.recipe import Schedule
+from lookdown.training.revisits import locate, take
 
 CHECKPOINT_SECONDS = 5.0, 45.0
 """The least time between checkpoints, which are due at each epoch's end, and the most."""
@@ -88,7 +89,8 @@ class Trainer:
                     raise KeyboardInterrupt
 
     def _batches(self, crops: Crops) -> Iterator[Batch]:
-        steps = count(self.progress.step)
+        waiting, most = self.progress.revisits, crops.recipe.revisits * crops.recipe.batch
+        steps = (Order(step, take(waiting, most, step)) for step in count(self.progress.step))
         if self.device.type != "cuda":  # the cores are better spent on the step itself
             return map(crops.__getitem__, steps)
         # Workers share the images that stay in memory, but each holds its own of those that take turns.
@@ -101,6 +103,8 @@ class Trainer:
         """Learn from a batch at this share of the full rate, and return the terms of its loss."""
         with autocast(self.device):
             terms = self.objective(torch.from_numpy(batch.pixels).to(self.device), batch.targets)
+        for alarms in batch.targets.alarms:
+            self.progress.revisits += locate(alarms, batch.cells)
         losses = torch.stack(list(terms.values()))
         self.network.zero_grad()
         losses.sum().backward()

@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 import msgspec
 
 from lookdown.errors import LookdownError
+from lookdown.model.device import pick_device
 from lookdown.model.points.patches import TILE
 from lookdown.model.spec import HeadSpec
 from lookdown.training.papers import PAPERS
@@ -26,7 +27,7 @@ ACCURATE = replace(
 PRESETS = {preset.name: preset for preset in [DEFAULT, ACCURATE, *PAPERS]}
 
 ABOVE_ZERO = {"width", "depth", "size", "batch", "context", "turns", "zoom", "rate", "warm_up", "clip", "epochs"}
-ABOVE_ZERO |= {"matches", "candidates", "anchor"}
+ABOVE_ZERO |= {"matches", "candidates", "anchor", "emphasis"}
 LEVELS = (4, 8, 16, 32, 64, 128)
 
 
@@ -51,6 +52,18 @@ def with_boxes(preset: Preset, boxes: str | None) -> Preset:
         preset = replace(preset, head=DEFAULT.head if boxes == "oriented" else light)
     # An upright box turned by anything but a quarter no longer fits its object.
     return preset if preset.head.oriented else replace(preset, crops=replace(preset.crops, rotate=False))
+
+
+def with_head(preset: Preset, head: HeadSpec) -> Preset:
+    """The preset for a head that starts from a trained one: it has that shape, but is scored as it now learns."""
+    return replace(preset, head=replace(head, emphasis=preset.head.emphasis))
+
+
+def on_this_device(preset: Preset, timed: bool) -> Preset:
+    """A CUDA step of the default takes as long for eight crops as for two. With epochs, they would cost it steps."""
+    if timed and preset.name == DEFAULT.name and pick_device().type == "cuda":
+        return replace(preset, crops=replace(preset.crops, batch=4 * preset.crops.batch))
+    return preset
 
 
 def change(recipe: Preset, settings: Sequence[str]) -> Preset:

@@ -19,6 +19,10 @@ class Cropping:
     """The range of ground that a mosaic window adds to its object's width and height."""
     background: float = 0.25
     """The share of windows that are placed at random, not on an object."""
+    revisits: int = 2
+    """Up to this many of those windows in a crop show the ground of a recent false alarm."""
+    variety: float = 0.5
+    """From 0 to 1: how much more often a class's objects are shown if they are of a rare size, or crowded."""
     strange: bool = False
     """Those windows vary far more in scale and colour, and so stand in for ground that the images lack."""
     rotate: bool = True
@@ -88,7 +92,7 @@ class Preset:
     name: str = "default"
     backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
     pyramid: PyramidSpec = PyramidSpec(adapters=1)
-    head: HeadSpec = HeadSpec(depth=3, patch=20)
+    head: HeadSpec = HeadSpec(depth=3, patch=20, emphasis=1.5)
     adaptive: bool = True
     """Choose the scale, the pyramid's levels and the crop size from the labels."""
     calibrate: bool = True

@@ -17,7 +17,7 @@ from lookdown.training.inherit import inherit_branch
 from lookdown.training.job import run_job
 from lookdown.training.objective import Objective, freeze_stem
 from lookdown.training.options import Options
-from lookdown.training.presets import change, with_boxes
+from lookdown.training.presets import change, on_this_device, with_boxes, with_head
 from lookdown.training.recipe import Preset
 from lookdown.training.result import Trained
 from lookdown.training.survey import Survey, choose_scale, fit_preset, survey
@@ -37,8 +37,9 @@ def train_model(
     def shaped(preset: Preset) -> Preset:
         return with_boxes(change(with_boxes(preset, boxes), settings), boxes)
 
+    preset = on_this_device(preset, timed=not options.epochs)
     if parent:
-        preset = replace(preset, head=parent.spec.branches[0].head)
+        preset = with_head(preset, parent.spec.branches[0].head)
     horizontal = not shaped(preset).head.oriented
     data = options.read_training(horizontal=horizontal)
     if not (data.oriented or horizontal or boxes or parent) and shaped(preset).head.kind == "sparse-points":
@@ -50,7 +51,7 @@ def train_model(
     if parent:
         nearest = _nearest_branch(parent, found)
         branch = parent.spec.branches[nearest]
-        preset = replace(preset, head=branch.head, pyramid=parent.spec.pyramids[branch.pyramid])
+        preset = replace(with_head(preset, branch.head), pyramid=parent.spec.pyramids[branch.pyramid])
         if _shared(parent.classes, found):  # known classes should look as large as they did
             scale = match_scale(parent.spec, str(options.data), options.scale, found.resolution)
     preset = fit_preset(shaped(preset), found, scale)

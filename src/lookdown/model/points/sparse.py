@@ -20,6 +20,7 @@ GATE_FLOOR = 0.1
 
 class SparsePointHead(Head):
     ring: Tensor
+    shares: Tensor
 
     def __init__(self, spec: HeadSpec, channels: int, strides: Sequence[int], classes: int) -> None:
         super().__init__()
@@ -33,6 +34,8 @@ class SparsePointHead(Head):
         self.class_layers = ("classify", *(f"refinements.{index}.classify" for index in range(spec.depth)))
         self.box_layers = ("place", *(f"refinements.{index}.move" for index in range(spec.depth)))
         self.register_buffer("ring", 2 * torch.tensor([*DIRECTIONS, (0, 0)]), persistent=False)
+        shares = spec.emphasis ** torch.arange(spec.depth + 1.0)[:, None, None]
+        self.register_buffer("shares", shares / shares.sum(), persistent=False)
         nn.init.normal_(self.classify.weight, std=0.01)
         nn.init.constant_(self.classify.bias, PRIOR_BIAS)
         nn.init.zeros_(self.place.weight)
@@ -51,10 +54,10 @@ class SparsePointHead(Head):
             stages.append(refinement(table, sites, stages[-1].points))
         return stages
 
-    @staticmethod
-    def scores(stages: Sequence[Stage]) -> Tensor:
-        """(N, classes): the geometric mean of the stages' probabilities."""
-        return torch.stack([stage.logits for stage in stages]).sigmoid().clamp(min=1e-9).log().mean(0).exp()
+    def scores(self, stages: Sequence[Stage]) -> Tensor:
+        """(N, classes): a weighted geometric mean of the stages' probabilities."""
+        logs = torch.stack([stage.logits for stage in stages]).sigmoid().clamp(min=1e-9).log()
+        return (logs * self.shares).sum(0).exp()
 
     def predict(self, levels: list[Tensor], pixels: Tensor, threshold: Tensor) -> Found:
         table, logits = self.scan(levels)
