@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from scipy.ndimage import maximum_filter
 from support.models import random_model
 
 from lookdown.geometry import Boxes
@@ -10,6 +11,7 @@ from lookdown.model.points.losses import corner_distance
 from lookdown.model.points.refinements import Stage
 from lookdown.model.points.sparse import SparsePointHead
 from lookdown.model.points.sparse_loss import _negatives, _overlap
+from lookdown.model.sites import flatten, local_peaks
 from lookdown.model.spec import HeadSpec
 from lookdown.model.targets import Targets
 from lookdown.training.objective import Objective
@@ -88,3 +90,9 @@ def test_later_stages_count_for_more(emphasis, score):
     head = SparsePointHead(HeadSpec(emphasis=emphasis), 8, [8], 1)
     stages = [Stage(torch.tensor([[0.5**power]]).logit(), None) for power in (3, 2, 1)]
     assert head.scores(stages).item() == pytest.approx(score)
+
+
+def test_local_peaks_are_scipys():
+    maps = [torch.rand(2, 1, *size, generator=torch.Generator().manual_seed(0)) for size in [(6, 8), (3, 4)]]
+    wanted = [level == torch.tensor(maximum_filter(level.numpy(), (1, 1, 3, 3))) for level in maps]
+    assert local_peaks(flatten(maps)[:, 0], maps).equal(flatten(wanted)[:, 0])

@@ -5,12 +5,23 @@ from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding, embedding_bag
+from torch.nn.functional import embedding, embedding_bag, max_pool2d
 
 
 def flatten(maps: Sequence[Tensor]) -> Tensor:
     """Levels of (B, C, H, W) to (B * S, C). Rows run by image, then level, then y, then x."""
     return torch.cat([level.permute(0, 2, 3, 1).flatten(1, 2) for level in maps], 1).flatten(0, 1)
+
+
+def local_peaks(values: Tensor, maps: Sequence[Tensor]) -> Tensor:
+    """Which of (B * S,) values, in `flatten`'s order, none of their eight neighbours on their level exceeds."""
+    rows, highest, start = values.view(maps[0].shape[0], -1), [], 0
+    for level in maps:
+        batch, _, height, width = level.shape
+        plane = rows[:, start : start + height * width].reshape(batch, 1, height, width)
+        highest.append(max_pool2d(plane, 3, 1, 1).flatten(1))
+        start = start + height * width
+    return values >= torch.cat(highest, 1).flatten()
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from lookdown.model.points.losses import DIRECTIONS
 from lookdown.model.points.rectangle import enclosing_boxes
 from lookdown.model.points.refinements import CORNERS, POINTS, BoxRefinement, PointRefinement, Stage
 from lookdown.model.pyramid import conv_norm
-from lookdown.model.sites import Sites, flatten
+from lookdown.model.sites import Sites, flatten, local_peaks
 from lookdown.model.spec import HeadSpec
 from lookdown.model.targets import Targets
 
@@ -61,9 +61,10 @@ class SparsePointHead(Head):
 
     def predict(self, levels: list[Tensor], pixels: Tensor, threshold: Tensor) -> Found:
         table, logits = self.scan(levels)
-        # Refinement seldom raises a score by half, and plain ground scores nearly as high as the floor.
-        gate = (threshold / 1.5).maximum((2 * threshold).clamp(max=GATE_FLOOR))
-        rows = (logits.amax(1).sigmoid() > gate).nonzero()[:, 0]
+        # Refinement may double a score, but plain ground scores nearly as high as the floor.
+        best = logits.amax(1).sigmoid()
+        gate = torch.where(local_peaks(best, levels), threshold / 2.2, threshold / 1.1)
+        rows = (best > gate.maximum((2 * threshold).clamp(max=GATE_FLOOR))).nonzero()[:, 0]
         sites = Sites.at(rows, levels, self.strides, pixels)
         stages = self.refine(table, logits, sites)
         scores = self.scores(stages)
