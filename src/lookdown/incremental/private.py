@@ -14,15 +14,13 @@ from lookdown.training.recipe import Preset
 
 
 def for_frozen_backbone(preset: Preset) -> Preset:
-    """The default recipe, changed for a branch that must do without the backbone's help, and with few backgrounds."""
+    """The default recipe, changed for a branch that moves no backbone, and whose images show few kinds of ground."""
     if preset.name != Preset.name:
         return preset
     return replace(
         preset,
-        pyramid=replace(preset.pyramid, adapters=preset.pyramid.adapters + 1),
-        crops=replace(preset.crops, background=0.4, strange=True),
-        schedule=replace(preset.schedule, rate=0.01),
-        losses=replace(preset.losses, classes=2.0),
+        crops=replace(preset.crops, background=0.3, strange=True),
+        schedule=replace(preset.schedule, rate=0.005),
     )
 
 
