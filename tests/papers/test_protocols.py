@@ -103,7 +103,9 @@ def test_every_row_is_a_recipe_of_its_own(script, horizontal):
         for name, row in t.items()
     }
     recipes = {
-        _recipe(horizontal, row.method, row.settings) if row.method else change(PRESETS[row.preset], row.settings)
+        _recipe(horizontal, row.method, row.settings, False)
+        if row.method
+        else change(PRESETS[row.preset], row.settings)
         for row in rows.values()
     }
     assert len(recipes) == len(rows) > 35

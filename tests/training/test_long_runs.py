@@ -4,14 +4,24 @@ import os
 import signal
 import subprocess
 import sys
+from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 from support.shapes import TINY, TINY_FLAGS, write_bars
 
 import lookdown
+from lookdown.formats.read import read_dataset
 from lookdown.model.device import pick_device
 from lookdown.training import loop
+from lookdown.training.checkpoint import Progress
+from lookdown.training.crops import Crops
+from lookdown.training.presets import PRESETS, on_this_device
+from lookdown.training.recipe import Cropping
+from lookdown.training.revisits import Place
+from lookdown.training.sources import Source
 
 
 def train(data, out, *settings, **options):
@@ -107,3 +117,22 @@ def test_two_processes_agree_though_a_batch_is_empty(tmp_path):
     assert np.isfinite(first).all()
     assert np.array_equal(first, second)
     assert lookdown.load_model(tmp_path / "m.safetensors").classes == ("green", "red")
+
+
+def test_a_gpus_loader_processes_make_the_same_batches_and_revisit_alarms(bars):
+    found = [Source.of(image, (192, 192), 1, ("red", "green", "blue"), None) for image in read_dataset(bars).images]
+    crops, place = Crops(found, 2, Cropping(size=192, background=1), 0), Place(found[3].path, 90, 90, 1, 20, 0.5)
+
+    def first_two(device):
+        trainer = SimpleNamespace(device=torch.device(device), progress=Progress("", step=7, revisits=[place]))
+        return list(islice(loop.Trainer._batches(trainer, crops), 2))
+
+    loaded = first_two("cuda")
+    assert loaded[0].cells[0].path == place.path
+    assert all(np.array_equal(a.pixels, b.pixels) for a, b in zip(loaded, first_two("cpu"), strict=True))
+
+
+def test_only_timed_runs_of_the_default_take_larger_batches_on_cuda(monkeypatch):
+    monkeypatch.setattr("lookdown.training.presets.pick_device", lambda: torch.device("cuda"))
+    cases = [("default", True), ("default", False), ("gfl-r50", True)]
+    assert [on_this_device(PRESETS[name], timed).crops.batch for name, timed in cases] == [8, 2, 2]
