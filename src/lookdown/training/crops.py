@@ -79,9 +79,8 @@ class Crops:
         ignore = np.empty((self.recipe.batch, size // IGNORE_STRIDE, size // IGNORE_STRIDE), bool)
         boxes, images, peaks, cells = [], [], [], []
         for image in range(self.recipe.batch):
-            for bounds, source, matrix in self._fill(0, 0, size, size, revisits, random):
-                cells.append(Cell(image, bounds, source.path, matrix))
-                x, y, width, height = *bounds[:2], bounds[2] - bounds[0], bounds[3] - bounds[1]
+            for (x, y, width, height), source, matrix in self._fill(0, 0, size, size, revisits, random):
+                cells.append(Cell(image, (x, y, x + width, y + height), source.path, matrix))
                 window = cut_window(source, matrix, width, height, self.is_round)
                 pixels[image, y : y + height, x : x + width] = self._recoloured(window, random)
                 top, left = y // IGNORE_STRIDE, x // IGNORE_STRIDE
@@ -119,7 +118,7 @@ class Crops:
             place = np.clip(place, middle - spare, middle + spare)
         matrix = np.column_stack([pose.linear, place - pose.linear @ pose.centre])
         across, down = map(int, cell)
-        yield (x, y, x + across, y + down), pose.source, matrix
+        yield (x, y, across, down), pose.source, matrix
         # The cut runs so that the larger remainder stays whole.
         wide = width - across > height - down
         if across < width:

@@ -49,7 +49,7 @@ def sparse_loss(
         site, owner = dda.assign(np.searchsorted(rows, nearby), scores, last, targets.boxes, recipe)
         matched, boxes, quality = targets.boxes[owner], min_area_boxes(last), np.zeros(scores.shape)
         quality[site, matched.labels] = paired_iou(boxes[site], matched.xywha).clip(LEAST_QUALITY)
-        images = rows // (len(logits) // len(pixels))
+        images = sites.image.cpu().numpy()
         overlap = _overlap(boxes, images, targets, quality)
         unfounded = (scores * (overlap == 0)).max(1)
         false = (unfounded > ALARM) & known[rows]
