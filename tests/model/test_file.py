@@ -55,7 +55,7 @@ def test_foreign_weights_are_refused(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header: header.update(version=4, model="anything"), "Upgrade"),
+        (lambda header: header.update(version=5, model="anything"), "Upgrade"),
         (lambda header: header["model"].update(scale="large"), "damaged"),
         (lambda header: header["model"].update(branches=[]), "damaged"),
         (lambda header: header["model"]["branches"][0].update(pyramid=7), "damaged"),

@@ -9,9 +9,9 @@ from lookdown.model.losses import Losses
 from lookdown.model.network import Network
 from lookdown.model.points.losses import corner_distance
 from lookdown.model.points.refinements import Stage
-from lookdown.model.points.sparse import SparsePointHead
+from lookdown.model.points.sparse import SparsePointHead, worth_refining
 from lookdown.model.points.sparse_loss import _negatives, _overlap
-from lookdown.model.sites import flatten, local_peaks
+from lookdown.model.sites import flatten, local_maxima
 from lookdown.model.spec import HeadSpec
 from lookdown.model.targets import Targets
 from lookdown.training.objective import Objective
@@ -92,7 +92,17 @@ def test_later_stages_count_for_more(emphasis, score):
     assert head.scores(stages).item() == pytest.approx(score)
 
 
-def test_local_peaks_are_scipys():
+def test_local_maxima_are_scipys():
     maps = [torch.rand(2, 1, *size, generator=torch.Generator().manual_seed(0)) for size in [(6, 8), (3, 4)]]
-    wanted = [level == torch.tensor(maximum_filter(level.numpy(), (1, 1, 3, 3))) for level in maps]
-    assert local_peaks(flatten(maps)[:, 0], maps).equal(flatten(wanted)[:, 0])
+    wanted = [torch.tensor(maximum_filter(level.numpy(), (1, 1, 3, 3))) for level in maps]
+    assert local_maxima(flatten(maps)[:, 0], maps).equal(flatten(wanted)[:, 0])
+
+
+@pytest.mark.parametrize(
+    ("threshold", "near_peak", "wanted"),
+    [(0.5, 0.0, [0, 1, 2, 6]), (0.5, 0.88, [1, 2, 6]), (0.01, 0.88, [0, 1, 2, 3, 4, 6, 8])],
+)
+def test_peaks_are_refined_from_a_lower_score_than_their_neighbours(threshold, near_peak, wanted):
+    level = torch.tensor([[[[0.5, 0.8, 0.75, 0.4, 0.1, 0.01, 0.35, 0.01, 0.25]]]])
+    chosen = worth_refining(level.flatten(), [level], torch.tensor(threshold), near_peak)
+    assert chosen.nonzero().flatten().tolist() == wanted

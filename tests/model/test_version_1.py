@@ -33,3 +33,4 @@ def test_it_can_be_extended_with_a_newer_head(tmp_path):
         labels.write_text(labels.read_text().replace("blue", "pool"))
     model = lookdown.extend(FOLDER / "model.safetensors", data, tmp_path / "m.safetensors", epochs=1, set=settings)
     assert [branch.head.patch for branch in lookdown.load_model(model.path).spec.branches][-2:] == [0, 8]
+    assert not model.spec.branches[-1].likeness

@@ -16,7 +16,9 @@ def random_model(classes=("plane", "ship"), bands=3, *, more=(), seed=0, patch=0
     spec = ModelSpec(
         describe_backbone(TINY_BACKBONE, bands),
         (PyramidSpec(width=16),) * len(groups),
-        tuple(BranchSpec(tuple(group), head, index, longest=64) for index, group in enumerate(groups)),
+        tuple(
+            BranchSpec(tuple(group), head, index, longest=64, likeness=index > 0) for index, group in enumerate(groups)
+        ),
         band_names=names,
         **fields,
     )
@@ -25,6 +27,9 @@ def random_model(classes=("plane", "ship"), bands=3, *, more=(), seed=0, patch=0
     for name, weight in network.heads.named_parameters():
         if name.endswith(("classify.weight", "place.weight", "move.weight")):
             torch.nn.init.normal_(weight, std=0.3 if "classify" in name else 0.1)
+    for likeness in network.likenesses.values():
+        likeness.prototypes.normal_()
+        likeness.strengths.fill_(0.4)
     for module in network.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 1.0

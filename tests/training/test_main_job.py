@@ -47,6 +47,7 @@ def test_extending_learns_the_new_class_and_changes_nothing_old(base, unseen, tm
     assert all(model.scores.classes[name] == model.before.classes[name] for name in ("red", "green"))
     assert all(np.array_equal(old, model.weights[name]) for name, old in lookdown.load_model(base).weights.items())
     assert "before and after" in str(model)
+    assert [branch.likeness for branch in model.spec.branches] == [False, True]
 
 
 def test_fine_tuning_matches_classes_by_name(base, unseen, tmp_path, capsys):

@@ -10,7 +10,7 @@ from lookdown.errors import LookdownError
 from lookdown.formats.classes import keep_classes
 from lookdown.formats.dataset import Dataset
 from lookdown.formats.names import class_key
-from lookdown.incremental.private import for_frozen_backbone, private_branch
+from lookdown.incremental.private import Private, for_frozen_backbone
 from lookdown.incremental.shared import RECIPES, Distilled
 from lookdown.inference.scale import match_scale
 from lookdown.messages import say, some
@@ -42,7 +42,7 @@ def extend_model(model: Model, options: Options, method: str, settings: Sequence
         )
     torch.manual_seed(options.seed)
     classes, base = found.data.classes, Model(replace(spec, card=spec.bequest), model.weights)
-    objective = Distilled(base, classes, preset, method) if preset.distil else private_branch(base, classes, preset)
+    objective = Distilled(base, classes, preset, method) if preset.distil else Private(base, classes, preset)
     trained = run_job(objective, found, scale, preset, options, val, model)
     if isinstance(objective, Distilled) and (report := objective.report()):
         say(report)

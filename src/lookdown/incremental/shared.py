@@ -108,9 +108,10 @@ def _student(teacher: Network, classes: tuple[str, ...], preset: Preset, method:
         branches = (*kept, last, BranchSpec(classes, preset.head, first.pyramid, recipe={"method": method}))
     else:
         recipe: dict[str, str | int | float | bool] = {"method": method, "inherited": len(last.classes)}
-        branches = (*kept, replace(last, classes=last.classes + classes, recipe=recipe))
+        branches = (*kept, replace(last, classes=last.classes + classes, recipe=recipe, likeness=False))
     network = Network(replace(teacher.spec, branches=branches))
     network.backbone.load_state_dict(teacher.backbone.state_dict())
+    network.likenesses.load_state_dict(teacher.likenesses.state_dict(), strict=False)
     for index in range(len(branches)):
         inherit_branch(network, index, teacher, index if index <= len(kept) else 0)
     return network

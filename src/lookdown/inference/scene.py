@@ -52,10 +52,7 @@ class Scan:
         """The objects of a tile, in model pixels. The next tile may also report those on the seam."""
         window = self.plan.grid.window(tile)
         found = self._look(window, bool(self.plan.grid.inner_edges(window).any()))
-        # Two windows never quite agree on a centre, so each keeps what is near: no object falls between them.
-        centres, slack = found.xywha[:, :2], 4 + found.xywha[:, 2:4].max(axis=1, keepdims=True) / 8
-        found = found[touching(np.hstack([centres - slack, centres + slack]), np.array([tile], float))]
-        found = self._whole(found, window, tile, LOOKS)
+        found = self._whole(found[_centred_in(found, tile)], window, tile, LOOKS)
         return found[found.scores >= self.thresholds[found.labels]]
 
     def _look(self, window: Rect, fragments: bool = True) -> Boxes:
@@ -90,9 +87,14 @@ class Scan:
             # A box that is cut here as well is followed up only if it may be the rest of a fragment.
             cut = self.plan.grid.cut(bounds, look).any(axis=1)
             wanted = np.where(cut, touching(bounds, centres), touching(bounds, fragments))
-            seen = seen[wanted & touching(bounds, np.array([tile], float))]
-            parts.append(self._whole(seen, look, tile, looks - 1))
+            parts.append(self._whole(seen[wanted & _centred_in(seen, tile)], look, tile, looks - 1))
         return Boxes.concatenate(parts)
+
+
+def _centred_in(boxes: Boxes, tile: Rect) -> NDArray[np.bool_]:
+    """Two windows never quite agree on a centre, so each tile keeps what is near: no object falls between them."""
+    centres, slack = boxes.xywha[:, :2], 4 + boxes.xywha[:, 2:4].max(axis=1, keepdims=True) / 8
+    return touching(np.hstack([centres - slack, centres + slack]), np.array([tile], float))
 
 
 def _on_data(boxes: Boxes, valid: NDArray[np.bool_]) -> NDArray[np.bool_]:

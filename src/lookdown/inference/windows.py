@@ -81,7 +81,7 @@ class Grid:
         Neighbours share a window where that is less work than one each.
         """
         # The tile that holds an object's centre sees half of it and a margin, so the rest is two margins shorter.
-        beyond = np.clip(_length(bounds) - LOOK_MARGIN, LOOK_MARGIN, LARGEST_LOOK / 2)
+        beyond = np.clip(np.tile(bounds[:, 2:] - bounds[:, :2], 2) - LOOK_MARGIN, LOOK_MARGIN, LARGEST_LOOK / 2)
         reach = np.where(self.cut(bounds, window), beyond, LOOK_MARGIN)
         wanted = np.clip(bounds, *_limits(window)) + OUTWARD * reach
         looks: list[tuple[Rect, list[int]]] = []

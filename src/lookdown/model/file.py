@@ -16,10 +16,12 @@ from lookdown.errors import LookdownError
 from lookdown.files import atomic
 from lookdown.model.spec import ModelSpec
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """Each version has added fields whose defaults describe the older models; the second also half precision."""
 RANGE = "range."
 """Starts the names of the arrays that are no weights, but the input ranges of a convolution."""
+GROUND = "ground."
+"""The same for the statistics of the backbone's features on the training images."""
 
 
 @dataclass(frozen=True, eq=False)

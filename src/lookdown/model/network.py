@@ -8,10 +8,11 @@ from torch import Tensor, nn
 
 from lookdown.errors import LookdownError
 from lookdown.model.backbone import Backbone
-from lookdown.model.file import RANGE, Model
+from lookdown.model.file import GROUND, RANGE, Model
 from lookdown.model.fpn import Fpn
 from lookdown.model.gfl.heads import LightGflHead, TowerGflHead
 from lookdown.model.head import Found, Head
+from lookdown.model.likeness import Likeness
 from lookdown.model.points.dense import DensePointHead
 from lookdown.model.points.sparse import SparsePointHead
 from lookdown.model.pyramid import LightPyramid
@@ -42,6 +43,8 @@ class Network(nn.Module):
         self.backbone = Backbone(spec.backbone)
         self.pyramids = nn.ModuleList(_build_pyramid(pyramid, self.backbone.channels) for pyramid in spec.pyramids)
         self.heads = nn.ModuleList(_build_head(branch, spec.pyramids[branch.pyramid]) for branch in spec.branches)
+        checked = {str(index): len(branch.classes) for index, branch in enumerate(spec.branches) if branch.likeness}
+        self.likenesses = nn.ModuleDict({index: Likeness(self.backbone.channels, n) for index, n in checked.items()})
         self.to(memory_format=torch.channels_last)
 
     @classmethod
@@ -49,8 +52,8 @@ class Network(nn.Module):
         """The model's network on the CPU, in evaluation mode."""
         network = cls(model.spec)
         try:
-            weights = {name: torch.tensor(array) for name, array in model.weights.items() if not name.startswith(RANGE)}
-            network.load_state_dict(weights)
+            names = [name for name in model.weights if not name.startswith((RANGE, GROUND))]
+            network.load_state_dict({name: torch.tensor(model.weights[name]) for name in names})
         except RuntimeError as error:
             raise LookdownError(
                 f"{model.path or 'The model'} is damaged: its weights do not fit the network that it describes. "
@@ -65,6 +68,9 @@ class Network(nn.Module):
     def head(self, branch: int) -> Head:
         return cast(Head, self.heads[branch])
 
+    def likeness(self, branch: int) -> Likeness:
+        return cast(Likeness, self.likenesses[str(branch)])
+
     def levels(self, maps: dict[int, Tensor], branch: int) -> list[Tensor]:
         """What a branch's head reads, from the backbone's maps."""
         return cast(list[Tensor], self.pyramids[self.spec.branches[branch].pyramid](maps))
@@ -76,6 +82,8 @@ class Network(nn.Module):
         parts, first_label = [], 0
         for index, branch in enumerate(self.spec.branches):
             found = self.head(index).predict(pyramids[branch.pyramid], pixels, threshold)
+            if branch.likeness:
+                found = self.likeness(index)(maps, found, threshold)
             boxes = found.boxes + torch.tensor([*branch.shift, 0, 0, 0], dtype=torch.float32, device=pixels.device)
             parts.append(found._replace(boxes=boxes, labels=found.labels + first_label))
             first_label += len(branch.classes)

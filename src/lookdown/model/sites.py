@@ -13,15 +13,15 @@ def flatten(maps: Sequence[Tensor]) -> Tensor:
     return torch.cat([level.permute(0, 2, 3, 1).flatten(1, 2) for level in maps], 1).flatten(0, 1)
 
 
-def local_peaks(values: Tensor, maps: Sequence[Tensor]) -> Tensor:
-    """Which of (B * S,) values, in `flatten`'s order, none of their eight neighbours on their level exceeds."""
+def local_maxima(values: Tensor, maps: Sequence[Tensor]) -> Tensor:
+    """For (B * S,) values in `flatten`'s order, the highest of each and its eight neighbours on its level."""
     rows, highest, start = values.view(maps[0].shape[0], -1), [], 0
     for level in maps:
         batch, _, height, width = level.shape
         plane = rows[:, start : start + height * width].reshape(batch, 1, height, width)
         highest.append(max_pool2d(plane, 3, 1, 1).flatten(1))
         start = start + height * width
-    return values >= torch.cat(highest, 1).flatten()
+    return torch.cat(highest, 1).flatten()
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,8 @@ class HeadSpec:
     """In the sparse head, box refinements also read this many by this many pixels around the box; a multiple of 4."""
     emphasis: float = 1.0
     """In the sparse head's score, each stage counts this many times as much as the one before it."""
+    near_peak: float = 0.0
+    """In the sparse head, a site is refined only if its coarse score is at least this share of its best neighbour's."""
 
     @property
     def oriented(self) -> bool:
@@ -67,6 +69,8 @@ class BranchSpec:
     """The longest side among its training objects, in model pixels."""
     recipe: dict[str, str | int | float | bool] = field(default_factory=dict)
     """How it was trained, for people to read."""
+    likeness: bool = False
+    """Whether its scores fall for boxes that are unlike the training objects of their class."""
 
 
 @dataclass(frozen=True)

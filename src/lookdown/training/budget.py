@@ -4,8 +4,9 @@ import math
 import statistics
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from lookdown.formats.dataset import Dataset
 from lookdown.messages import say
@@ -17,11 +18,14 @@ from lookdown.training.sample import model_pixels
 from lookdown.training.sources import Source
 from lookdown.training.validation import Validation
 
+T = TypeVar("T")
 CLOSING_SECONDS = 3.5
 """Kept for writing the model and leaving Python."""
 VALIDATION_SHARE = 0.25
 """The most of a timed run that validation may take."""
 CALIBRATION_SHARE = 0.08
+GROUND_STEPS = 4
+"""Kept for describing the ground of the training images."""
 
 
 @dataclass
@@ -50,6 +54,14 @@ class Budget:
         """The share of the validation data that there is time for."""
         return self.affords(self.closing_steps, VALIDATION_SHARE)
 
+    def allowing(self, work: Iterable[T], share: float) -> Iterator[T]:
+        """The items, of which there is at least one, until they have taken a share of a timed run."""
+        end = time.monotonic() + share * (self.seconds or math.inf)
+        for item in work:
+            yield item
+            if time.monotonic() > end:
+                return
+
     def advance(self, progress: Progress, duration: float) -> None:
         """Count a step that took `duration` seconds."""
         progress.step += 1
@@ -60,8 +72,8 @@ class Budget:
         assert self.seconds is not None
         # What is left of the schedule is spread over the time that is left, so a pause skips none of it.
         self._recent.append(duration)
-        pace = self.pace
-        left = self.seconds - CLOSING_SECONDS - pace * self.closing_steps * self.affordable - progress.seconds
+        pace, closing = self.pace, GROUND_STEPS + self.closing_steps * self.affordable
+        left = self.seconds - CLOSING_SECONDS - pace * closing - progress.seconds
         progress.done = 1.0 if left <= pace else progress.done + (1 - progress.done) * pace / (left + pace)
 
 

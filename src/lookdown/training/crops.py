@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 from numpy.typing import NDArray
 
 from lookdown.geometry import Boxes
@@ -148,7 +147,7 @@ class Crops:
         source, linear = self.sources[image], self._turn(image, random)
         if self.recipe.strange:
             linear = linear * 2 ** random.uniform(*STRANGE_OCTAVES)
-        return _Pose(source, linear, _anywhere(source, random), np.zeros(2))
+        return _Pose(source, linear, source.anywhere(random), np.zeros(2))
 
     def _turn(self, image: int, random: np.random.Generator) -> NDArray[np.float64]:
         free, steps = self.recipe.rotate and self.turns[image], self.recipe.turns
@@ -160,15 +159,6 @@ class Crops:
 
 def _draw(cumulative: NDArray[np.float64], random: np.random.Generator) -> int:
     return int(np.searchsorted(cumulative, random.random() * cumulative[-1], "right"))
-
-
-def _anywhere(source: Source, random: np.random.Generator) -> NDArray[np.float64]:
-    """A random point of the labelled ground."""
-    if source.area is None or source.area.is_empty:
-        return random.uniform(0.05, 0.95, 2) * source.size
-    part = shapely.get_geometry(source.area, random.integers(shapely.get_num_geometries(source.area)))
-    points = random.uniform(part.bounds[:2], part.bounds[2:], (16, 2))
-    return np.asarray(points[shapely.contains_xy(part, points).argmax()])
 
 
 def _habits(boxes: Boxes, classes: int) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:

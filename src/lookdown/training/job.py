@@ -24,6 +24,7 @@ from lookdown.training.cache import keep_in_memory
 from lookdown.training.calibration import Calibration, calibrate
 from lookdown.training.checkpoint import Progress
 from lookdown.training.crops import Crops
+from lookdown.training.ground import Ground, describe_ground, ground_views
 from lookdown.training.loop import Trainer
 from lookdown.training.objective import Objective
 from lookdown.training.options import Options
@@ -79,26 +80,36 @@ def run_job(
         chosen = [sources[image.name].showing(image) for image in part.images]
         return Crops(chosen, len(data.classes), preset.crops, options.seed, ranks.rank())
 
+    def train(crops: Crops, until: float) -> None:
+        if not progress.step:
+            objective.prepare(crops.sources, budget, np.random.default_rng(options.seed))
+        trainer.run(crops, until)
+
     if preset.calibrate and progress.calibration is None:
         rest, held = hold_out(data, min(HELD_OUT_SHARE, HELD_OUT_IMAGES / len(data.images)), options.seed)
         if all(any(len(image.boxes) for image in part.images) for part in (rest, held)):
-            trainer.run(crops(rest), HELD_OUT_UNTIL)
+            train(crops(rest), HELD_OUT_UNTIL)
             if not ranks.rank():
                 held = sample(held, scales, budget.affords(search_cost(held, scales, preset), CALIBRATION_SHARE))
                 progress.calibration = _calibration(network.to_model(), held, scales, options)
     everything = crops(data)
-    trainer.run(everything, 1.0)
+    train(everything, 1.0)
 
     facts = {"preset": preset.name, "seed": options.seed, "job": job}
     model = _described(network.to_model(), facts, progress, found, scale)
     if ranks.rank():
         return Trained(model.spec, model.weights, options.out)
+    frozen = None if preset.distil else extended
     # 8-bit inference was measured to cost nothing on this network only.
     if model.spec.backbone.name == Preset.backbone and preset.pyramid.kind == "light":
         steps = range(progress.step, progress.step + math.ceil(RANGE_CROPS / preset.crops.batch))
         batches = (torch.from_numpy(everything[step].pixels) for step in steps)
-        model = with_ranges(model, batches, None if preset.distil else extended)
-    model = save_model(model, options.out)
+        model = with_ranges(model, batches, frozen)
+    ground = Ground.of(frozen) if frozen else None
+    if preset.likeness and not frozen:
+        random = np.random.default_rng(options.seed)
+        ground = describe_ground(network.backbone, ground_views(everything.sources, random), random)
+    model = save_model(ground.stored_in(model) if ground else model, options.out)
     options.checkpoint.unlink(missing_ok=True)
     say(f"Wrote {options.out}, after {progress.step} steps and {time.monotonic() - budget.started:.0f} s.")
     trained = _scored(model, validation and validation.sample(budget.affordable), old, progress.calibration)

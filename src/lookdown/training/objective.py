@@ -1,12 +1,15 @@
 """What a run minimises, and which weights it may move."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import numpy as np
 from torch import Tensor, nn
 
 from lookdown.model.losses import Losses
 from lookdown.model.network import Network
 from lookdown.model.targets import Targets
+from lookdown.training.budget import Budget
+from lookdown.training.sources import Source
 
 
 class Objective(nn.Module):
@@ -25,6 +28,9 @@ class Objective(nn.Module):
             if isinstance(module, nn.BatchNorm2d) and (module in self.settled or not module.weight.requires_grad):
                 module.eval()
         return self
+
+    def prepare(self, sources: Sequence[Source], budget: Budget, random: np.random.Generator) -> None:
+        """Set the weights that are solved for, before the first step."""
 
     def forward(self, pixels: Tensor, targets: Targets) -> dict[str, Tensor]:
         levels = self.network.levels(self.network.backbone(pixels), -1)

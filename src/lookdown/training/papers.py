@@ -62,6 +62,7 @@ GFL = Preset(
     head=HeadSpec("gfl", width=256, depth=4),
     adaptive=False,
     calibrate=False,
+    likeness=0.0,
     crops=TILES,
     schedule=SGD,
     losses=LOSSES,

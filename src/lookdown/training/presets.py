@@ -56,7 +56,7 @@ def with_boxes(preset: Preset, boxes: str | None) -> Preset:
 
 def with_head(preset: Preset, head: HeadSpec) -> Preset:
     """The preset for a head that starts from a trained one: it has that shape, but is scored as it now learns."""
-    return replace(preset, head=replace(head, emphasis=preset.head.emphasis))
+    return replace(preset, head=replace(head, emphasis=preset.head.emphasis, near_peak=preset.head.near_peak))
 
 
 def on_this_device(preset: Preset, timed: bool) -> Preset:

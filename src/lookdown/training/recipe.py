@@ -92,11 +92,13 @@ class Preset:
     name: str = "default"
     backbone: str = "mobilenetv4_conv_small.e2400_r224_in1k"
     pyramid: PyramidSpec = PyramidSpec(adapters=1)
-    head: HeadSpec = HeadSpec(depth=3, patch=20, emphasis=1.5)
+    head: HeadSpec = HeadSpec(depth=3, patch=20, emphasis=1.5, near_peak=0.88)
     adaptive: bool = True
     """Choose the scale, the pyramid's levels and the crop size from the labels."""
     calibrate: bool = True
     """Hold some images out for most of the run, to choose the score threshold on."""
+    likeness: float = 0.4
+    """How far the scores of added classes fall for boxes unlike their objects. A model trained with 0 allows none."""
     crops: Cropping = Cropping()
     schedule: Schedule = Schedule()
     losses: Losses = Losses()

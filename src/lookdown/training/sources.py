@@ -68,6 +68,14 @@ class Source:
         """The labelled area in model pixels."""
         return float((self.size[0] * self.size[1] if self.area is None else self.area.area) * self.zoom**2)
 
+    def anywhere(self, random: np.random.Generator) -> NDArray[np.float64]:
+        """A random point of the labelled ground."""
+        if self.area is None or self.area.is_empty:
+            return random.uniform(0.05, 0.95, 2) * self.size
+        part = shapely.get_geometry(self.area, random.integers(shapely.get_num_geometries(self.area)))
+        points = random.uniform(part.bounds[:2], part.bounds[2:], (16, 2))
+        return np.asarray(points[shapely.contains_xy(part, points).argmax()])
+
     def _open(self) -> Raster:
         return open_for(self.path, self.band_names, self.bands)
 

@@ -89,7 +89,7 @@ class BoxRefinement(Refinement):
         height = torch.where(steep, box[:, 2], box[:, 3]).clamp(min=1)
         sides = torch.stack([width, height], 1)
         sampled = sites.on_finest(self.finest).sample(
-            table, centre[:, None] + _turned(self.grid * sides[:, None], angle)
+            table, centre[:, None] + turned(self.grid * sides[:, None], angle)
         )
         sizes = torch.stack([width / 32, height / 32, sites.stride / 16, width / height], 1).log()
         angles = torch.stack([2 * angle, (2 * angle).cos(), (4 * angle).sin(), (4 * angle).cos()], 1)
@@ -97,13 +97,13 @@ class BoxRefinement(Refinement):
         if self.patch:
             more = more + self.patch(sites, centre, sides, angle)
         logits, move = self.judge(table, sites, sampled, more)
-        centre = centre[:, None] + _turned((0.1 * move[:, :2] * sides)[:, None], angle)
+        centre = centre[:, None] + turned((0.1 * move[:, :2] * sides)[:, None], angle)
         sides = sides * (0.2 * move[:, 2:4]).clamp(-2, 2).exp()
         angle = angle + 0.2 * move[:, 4] * (width.minimum(height) / width.maximum(height)).sqrt()
-        return Stage(logits, centre + _turned(self.grid * sides[:, None], angle))
+        return Stage(logits, centre + turned(self.grid * sides[:, None], angle))
 
 
-def _turned(points: Tensor, angle: Tensor) -> Tensor:
+def turned(points: Tensor, angle: Tensor) -> Tensor:
     """(N, K, 2) points turned clockwise by (N,) angles."""
     cos, sin, x, y = angle.cos()[:, None], angle.sin()[:, None], points[..., 0], points[..., 1]
     return torch.stack([x * cos - y * sin, x * sin + y * cos], 2)

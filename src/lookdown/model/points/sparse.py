@@ -11,11 +11,14 @@ from lookdown.model.points.losses import DIRECTIONS
 from lookdown.model.points.rectangle import enclosing_boxes
 from lookdown.model.points.refinements import CORNERS, POINTS, BoxRefinement, PointRefinement, Stage
 from lookdown.model.pyramid import conv_norm
-from lookdown.model.sites import Sites, flatten, local_peaks
+from lookdown.model.sites import Sites, flatten, local_maxima
 from lookdown.model.spec import HeadSpec
 from lookdown.model.targets import Targets
 
+PEAK_GATE, VOTER_GATE = 0.6, 0.9
+"""The shares of the threshold that a coarse score must reach, if it is the best of its neighbours and if not."""
 GATE_FLOOR = 0.1
+"""Plain ground scores nearly this."""
 
 
 class SparsePointHead(Head):
@@ -24,7 +27,7 @@ class SparsePointHead(Head):
 
     def __init__(self, spec: HeadSpec, channels: int, strides: Sequence[int], classes: int) -> None:
         super().__init__()
-        self.strides = strides
+        self.strides, self.near_peak = strides, spec.near_peak
         self.towers = nn.ModuleDict({str(stride): conv_norm(channels, channels, 3, relu=True) for stride in strides})
         self.classify = nn.Linear(channels, classes)
         self.place = nn.Linear(channels, 2 * POINTS)
@@ -61,10 +64,7 @@ class SparsePointHead(Head):
 
     def predict(self, levels: list[Tensor], pixels: Tensor, threshold: Tensor) -> Found:
         table, logits = self.scan(levels)
-        # Refinement may double a score, but plain ground scores nearly as high as the floor.
-        best = logits.amax(1).sigmoid()
-        gate = torch.where(local_peaks(best, levels), threshold / 2.2, threshold / 1.1)
-        rows = (best > gate.maximum((2 * threshold).clamp(max=GATE_FLOOR))).nonzero()[:, 0]
+        rows = worth_refining(logits.amax(1).sigmoid(), levels, threshold, self.near_peak).nonzero()[:, 0]
         sites = Sites.at(rows, levels, self.strides, pixels)
         stages = self.refine(table, logits, sites)
         scores = self.scores(stages)
@@ -77,3 +77,11 @@ class SparsePointHead(Head):
         from lookdown.model.points.sparse_loss import sparse_loss  # SciPy and numba are for training only
 
         return sparse_loss(self, levels, pixels, targets, recipe)
+
+
+def worth_refining(coarse: Tensor, levels: list[Tensor], threshold: Tensor, near_peak: float) -> Tensor:
+    """Which of (B * S,) coarse scores may give a detection. At a threshold as low as AP needs, neighbours all count."""
+    highest = local_maxima(coarse, levels)
+    voter = (VOTER_GATE * threshold).maximum(highest * (3 * threshold).clamp(max=near_peak))
+    gate = torch.where(coarse >= highest, PEAK_GATE * threshold, voter)
+    return coarse > gate.maximum((2 * threshold).clamp(max=GATE_FLOOR))
