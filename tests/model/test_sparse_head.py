@@ -79,7 +79,7 @@ def test_a_box_is_judged_by_the_objects_of_its_own_image():
 
 
 def test_negatives_are_the_highest_scores_and_a_few_of_the_rest():
-    rows = _negatives(-torch.arange(10_000.0)[:, None], np.arange(10_000) != 2, np.array([[3, 4]]))
+    rows = _negatives(-torch.arange(10_000.0)[:, None], np.arange(10_000) != 2, np.array([[3, 4]]), 301)
     assert rows[:4].tolist() == [0, 1, 5, 6]
     assert len(rows) == pytest.approx(300, abs=3)
     assert 10 < (rows > 4000).sum() < 60

@@ -74,7 +74,7 @@ def _stages(student: Response, teacher: Response, rows: Tensor, recipe: Distilla
     if isinstance(student.head, SparsePointHead):
         # A box refinement numbers its points by the frame of those it is given, and that frame can jump.
         for index, refinement in enumerate(student.head.refinements[1:], 2):
-            ours[index] = refinement(student.table, sites, theirs[index - 1].points)
+            ours[index] = refinement(student.table, sites, student.table[sites.rows], theirs[index - 1].points)
     weight, pairs = teacher.head.scores(theirs).amax(1), list(zip(ours, theirs, strict=True))
     classes = [class_distance(own.logits, wanted.logits, recipe) for own, wanted in pairs]
     points = [point_distance(own.points, wanted.points, weight) for own, wanted in pairs]

@@ -10,6 +10,7 @@ from timm.layers.format import Format
 from torch import Tensor, nn
 
 from lookdown.errors import LookdownError
+from lookdown.model.depthwise import hasten_depthwise
 from lookdown.model.spec import BackboneSpec
 
 
@@ -62,6 +63,7 @@ class Backbone(nn.Module):
             self.net = _create(spec.name, in_chans=len(spec.mean))
         except (RuntimeError, AssertionError, AttributeError, TypeError) as error:
             raise _unsuited(spec.name, error) from error
+        hasten_depthwise(self.net)
         info = self.net.feature_info
         if not {8, 16, 32} <= set(info.reduction()):
             raise _unsuited(spec.name, f"its maps have strides {info.reduction()}")

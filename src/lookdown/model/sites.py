@@ -109,4 +109,4 @@ class Sites:
         values = embedding(rows, self.pixels.reshape(-1, bands))
         if bands != 3:
             values = values[..., [min(band, bands - 1) for band in range(3)]]
-        return values.float() * ((across == x) & (down == y)).float()[..., None]
+        return values.float().mul_(((across == x) & (down == y)).float()[..., None])

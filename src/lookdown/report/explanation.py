@@ -50,7 +50,7 @@ def moved_scores(head: Any, table: Any, logits: Tensor, sites: Sites, points: Te
         return head.class_logits(table, sites, points).sigmoid()
     stages = [Stage(logits[sites.rows], points)]
     for refinement in head.refinements:
-        stages.append(refinement(table, sites, stages[-1].points))
+        stages.append(refinement(table, sites, table[sites.rows], stages[-1].points))
     scores: Tensor = head.scores(stages)
     return scores
 

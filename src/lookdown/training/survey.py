@@ -17,7 +17,7 @@ from lookdown.messages import say, some
 from lookdown.training.recipe import Preset
 from lookdown.training.window import WHOLE
 
-SMALL_OBJECT = 14.0, 23.0
+SMALL_OBJECT = 13.0, 23.0
 """The sizes in model pixels (root of the area) that small objects are enlarged to, and reduced to.
 
 Enlarging adds no detail and makes large objects harder, so it stops sooner.
@@ -25,7 +25,9 @@ Enlarging adds no detail and makes large objects harder, so it stops sooner.
 LARGE_OBJECT = 640.0
 """The longest that the scale lets large objects become, unless small ones would then vanish."""
 LEAST_OBJECT = 10.0
-SCALES = np.array([2.0**power * step for power in range(-5, 1) for step in (1, 1.25, 1.5)] + [2.0])
+FINE_OBJECT = 18.0
+"""Small objects below this size get a level of stride 4."""
+SCALES = np.array([2.0**power * step for power in range(-5, 1) for step in (1, 1.25, 1.5)] + [1.75, 2.0])
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,7 @@ def fit_preset(preset: Preset, found: Survey, scale: float) -> Preset:
     if not preset.adaptive:
         return preset
     small, large = (scale * value for value in found.quantiles())
-    strides = sorted({*preset.pyramid.strides, *[4] * (small < 12), *[64] * (large > 400)})
+    strides = sorted({*preset.pyramid.strides, *[4] * (small < FINE_OBJECT), *[64] * (large > 400)})
     size = max(preset.crops.size, 64 * math.ceil(min(1.2 * large, 1536) / 64))
     if too_long := int((scale * found.objects()[0].max(1) > size * preset.crops.zoom / WHOLE).sum()):
         say(f"{too_long} objects are too long for crops of {size} model pixels, and are not learnt.")

@@ -35,8 +35,7 @@ class PatchReader(nn.Module):
         """(N, width) for boxes of (N, 2) centres, measured from their sites, (N, 2) sides and (N,) angles."""
         with torch.autocast(centre.device.type, enabled=False):
             patch = self.cut(sites, centre, sides, angle).flatten(1)
-            patch = patch - patch.mean(1, keepdim=True)
-            patch = patch * (patch.square().mean(1, keepdim=True) + NOISE**2).rsqrt()
+            patch = nn.functional.layer_norm(patch, [3 * self.grid.shape[1]], eps=NOISE**2)
         tiles = patch.unflatten(1, (self.grid.shape[1] // TILE**2, 3 * TILE**2))
         read: Tensor = self.mix(self.filters(tiles).relu().flatten(1))
         return read

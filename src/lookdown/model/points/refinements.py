@@ -41,9 +41,8 @@ class Refinement(nn.Module):
         nn.init.zeros_(self.move.weight)
         nn.init.zeros_(self.move.bias)
 
-    def judge(self, table: Tensor, sites: Sites, sampled: Tensor, more: Tensor) -> tuple[Tensor, Tensor]:
-        """Class logits and moves, from the (N, 9, C) sampled features and (N, width) numbers from other sources."""
-        own = nn.functional.embedding(sites.rows, table)
+    def judge(self, own: Tensor, sampled: Tensor, more: Tensor) -> tuple[Tensor, Tensor]:
+        """Class logits and moves, from the sites' (N, C) features, (N, 9, C) sampled ones and (N, width) others."""
         hidden = self.mix(self.read(sampled.flatten(1)) + self.site(own) + more)
         return self.classify(hidden).float(), self.move(hidden).float()
 
@@ -54,13 +53,13 @@ class PointRefinement(Refinement):
     def __init__(self, channels: int, width: int, classes: int) -> None:
         super().__init__(channels, width, classes, 2 * POINTS + 2, 2 * POINTS)
 
-    def forward(self, table: Tensor, sites: Sites, points: Tensor) -> Stage:
+    def forward(self, table: Tensor, sites: Sites, own: Tensor, points: Tensor) -> Stage:
         fixed = points.detach()
         sampled = sites.sample(table, fixed + SAMPLING_GRADIENT * (points - fixed) if self.training else points)
         radius = ((fixed - fixed.mean(1, keepdim=True)).square().mean((1, 2)) + 1).sqrt()
         sizes = torch.stack([radius / sites.stride, radius / 16], 1).log()
         shape = self.shape(torch.cat([(fixed / radius[:, None, None]).flatten(1), sizes], 1))
-        logits, move = self.judge(table, sites, sampled, shape)
+        logits, move = self.judge(own, sampled, shape)
         return Stage(logits, fixed + move.unflatten(1, (POINTS, 2)) * (0.25 * radius[:, None, None]))
 
 
@@ -80,7 +79,7 @@ class BoxRefinement(Refinement):
         grid = [[1, 0], [1, 1], [0, 1], [-1, 1], [-1, 0], [-1, -1], [0, -1], [1, -1], [0, 0]]
         self.register_buffer("grid", torch.tensor(grid) / 2, persistent=False)
 
-    def forward(self, table: Tensor, sites: Sites, points: Tensor) -> Stage:
+    def forward(self, table: Tensor, sites: Sites, own: Tensor, points: Tensor) -> Stage:
         box = enclosing_boxes(points.detach())
         # Features do not turn with the object, so the frame is the one nearest to the image's.
         steep = box[:, 4].abs() > math.pi / 4
@@ -96,7 +95,7 @@ class BoxRefinement(Refinement):
         more = self.shape(torch.cat([centre / sites.stride[:, None], sizes, angles], 1))
         if self.patch:
             more = more + self.patch(sites, centre, sides, angle)
-        logits, move = self.judge(table, sites, sampled, more)
+        logits, move = self.judge(own, sampled, more)
         centre = centre[:, None] + turned((0.1 * move[:, :2] * sides)[:, None], angle)
         sides = sides * (0.2 * move[:, 2:4]).clamp(-2, 2).exp()
         angle = angle + 0.2 * move[:, 4] * (width.minimum(height) / width.maximum(height)).sqrt()

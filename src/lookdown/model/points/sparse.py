@@ -51,10 +51,11 @@ class SparsePointHead(Head):
 
     def refine(self, table: Tensor, logits: Tensor, sites: Sites) -> list[Stage]:
         """The sparse part: the initial points (eq. 1) with the coarse logits, then each refinement."""
-        offsets = self.place(nn.functional.embedding(sites.rows, table)).float().unflatten(1, (POINTS, 2))
+        own = nn.functional.embedding(sites.rows, table)
+        offsets = self.place(own).float().unflatten(1, (POINTS, 2))
         stages = [Stage(logits.index_select(0, sites.rows), (self.ring + offsets) * sites.stride[:, None, None])]
         for refinement in self.refinements:
-            stages.append(refinement(table, sites, stages[-1].points))
+            stages.append(refinement(table, sites, own, stages[-1].points))
         return stages
 
     def scores(self, stages: Sequence[Stage]) -> Tensor:

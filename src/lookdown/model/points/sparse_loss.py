@@ -19,8 +19,10 @@ from lookdown.model.targets import Alarms, Targets
 if TYPE_CHECKING:
     from lookdown.model.points.sparse import SparsePointHead
 
-HARD_SHARE = 0.03
-"""The share of all sites that are refined as negatives. Most score highest, and are what detection has to reject."""
+PIXELS_A_NEGATIVE = 1600
+"""For each so many, one site is refined as a negative. Most score highest, and are what detection has to reject."""
+ROUND = 64
+"""Negatives fill the sites up to a multiple of this. In bfloat16, a CPU compiles a kernel for each new count."""
 TAIL = 0.8
 """The others reach this far down the ranking. A refinement that has never seen plain ground finds objects in it."""
 NEAR_IOU = 0.3
@@ -38,7 +40,9 @@ def sparse_loss(
 ) -> dict[str, Tensor]:
     table, logits = head.scan(levels)
     known, nearby = targets.known(head.strides), dda.nearby_sites(targets, head.strides, recipe.candidates)
-    rows = np.union1d(nearby, _negatives(logits, known, nearby))
+    near, wanted_negatives = np.unique(nearby), pixels[..., 0].numel() // PIXELS_A_NEGATIVE
+    count = max(round((len(near) + wanted_negatives) / ROUND), len(near) // ROUND + 1) * ROUND - len(near)
+    rows = np.union1d(near, _negatives(logits, known, near, count))
     sites = Sites.at(to_device(rows, table), levels, head.strides, pixels)
     stages = head.refine(table, logits, sites)
 
@@ -68,14 +72,16 @@ def sparse_loss(
     return {name: term / max(len(site), 1) for name, term in terms.items()}
 
 
-def _negatives(logits: Tensor, known: Flags, nearby: Indices) -> Indices:
-    """Rows away from the objects, by falling score: at first every one, then ever fewer."""
+def _negatives(logits: Tensor, known: Flags, nearby: Indices, count: int) -> Indices:
+    """Up to `count` rows away from the objects, by falling score: at first every one, then ever fewer."""
     others, ranked = known.copy(), np.argsort(-to_host(logits.amax(1)))
     others[nearby] = False
     ranked = ranked[others[ranked]]
-    ranks = np.arange(count := int(HARD_SHARE * len(logits)) + 1)
-    ranks += ((ranks / count) ** 6 * max(TAIL * len(logits) - count, 0)).astype(int)
-    return np.append(ranked[ranks[ranks < len(ranked)]], 0)  # never none, which not every operator takes
+    ranks = np.arange(count)
+    ranks += ((ranks / count) ** 6 * max(TAIL * len(ranked) - count, 0)).astype(int)
+    if not len(ranked):
+        return np.zeros(1, np.int64)  # never none, which not every operator takes
+    return ranked[ranks[ranks < len(ranked)]]
 
 
 def _overlap(boxes: Floats, images: Indices, targets: Targets, least: Floats) -> Floats:
