@@ -13,9 +13,10 @@ from lookdown.geometry import paired_iou
 from lookdown.inference import cache
 from lookdown.inference.openvino.runtime import OpenVinoRuntime
 from lookdown.inference.openvino.split import read_graph, split
+from lookdown.inference.runtime import open_runtime
 from lookdown.inference.torch_runtime import TorchRuntime
 from lookdown.model.export import to_onnx
-from lookdown.model.file import Model, load_model, save_model
+from lookdown.model.file import load_model, save_model
 from lookdown.model.network import Network
 from lookdown.model.ranges import with_ranges
 
@@ -24,9 +25,9 @@ def test_batched_windows_get_their_own_results(model):
     rng = np.random.default_rng(0)
     windows = [rng.integers(0, 256, (64, side, 3), np.uint8) for side in (64, 64, 96, 64, 64, 96, 64, 64)]
     runtime = TorchRuntime(model, batch=3)
-    alone = [runtime.predict(window, 0.01) for window in windows]
+    alone = [runtime.predict(window, [0.01] * 2) for window in windows]
     with ThreadPoolExecutor(runtime.feeders) as pool:
-        together = list(pool.map(runtime.predict, windows, [0.01] * len(windows)))
+        together = list(pool.map(runtime.predict, windows, [[0.01] * 2] * len(windows)))
     for one, other in zip(alone, together, strict=True):
         assert len(one) > 0
         assert one.scores.sum() == pytest.approx(other.scores.sum(), rel=0.02)
@@ -81,8 +82,8 @@ def test_openvino_agrees_with_pytorch(model, in_two_parts, monkeypatch, tmp_path
     runtime, network = OpenVinoRuntime(model, exact=not in_two_parts), Network.from_model(model)
     for alone, shape in (True, (96, 224, 3)), (False, (64, 32, 3)):
         pixels = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
-        assert len(runtime.predict(pixels, 5.0, alone)) == 0
-        found = runtime.predict(pixels, 0.001, alone)
+        assert len(runtime.predict(pixels, [5.0] * 2, alone)) == 0
+        found = runtime.predict(pixels, [0.001] * 2, alone)
         with torch.no_grad():
             expected = network(torch.from_numpy(pixels)[None], torch.tensor(0.001))
         assert found.labels.tolist() == expected.labels.tolist() != []
@@ -90,14 +91,11 @@ def test_openvino_agrees_with_pytorch(model, in_two_parts, monkeypatch, tmp_path
         assert paired_iou(found.xywha, expected.boxes.numpy()).min() > 0.98
 
 
-def test_a_branch_without_candidates_leaves_the_others_alone(model):
-    pixels = np.random.default_rng(0).integers(0, 256, (64, 96, 3), np.uint8)
-    silent = {
-        name: value - 100 if name.startswith("heads.0.") and name.endswith("classify.bias") else value
-        for name, value in model.weights.items()
-    }
-    both = OpenVinoRuntime(model, exact=True).predict(pixels, 0.001)
-    second = OpenVinoRuntime(Model(model.spec, silent), exact=True).predict(pixels, 0.001)
+@pytest.mark.parametrize("name", ["torch", "openvino-float32"])
+def test_a_branch_without_candidates_leaves_the_others_alone(model, name):
+    pixels, runtime = np.random.default_rng(0).integers(0, 256, (64, 96, 3), np.uint8), open_runtime(model, name)
+    both, second = runtime.predict(pixels, [0.001] * 2), runtime.predict(pixels, [2, 0.001])
+    assert len(second) < len(both)
     assert second.scores.tolist() == both.scores[both.labels == 2].tolist() != []
 
 
@@ -116,7 +114,7 @@ def crops(seed):
 def test_a_model_with_ranges_runs_in_int8_near_to_float32(model, tmp_path):
     ranged = load_model(save_model(with_ranges(model, [crops(0)]), tmp_path / "ranged.safetensors").path)
     runtime, pixels = OpenVinoRuntime(ranged), crops(1)[0].numpy()
-    found, exact = runtime.predict(pixels, 0.0), OpenVinoRuntime(model, exact=True).predict(pixels, 0.0)
+    found, exact = runtime.predict(pixels, [0.0] * 2), OpenVinoRuntime(model, exact=True).predict(pixels, [0.0] * 2)
     assert runtime.name == "OpenVINO in int8"
     assert found.scores.tolist() != exact.scores.tolist()
     assert np.corrcoef(np.log(found.scores), np.log(exact.scores))[0, 1] > 0.9

@@ -28,8 +28,8 @@ class FixedRuntime(PaintedRuntime):
         super().__init__()
         self.found = Boxes(np.array(xywha, float), np.array(labels), np.array(scores, float))
 
-    def predict(self, pixels, threshold, alone=False):
-        return self.found[self.found.scores > threshold]
+    def predict(self, pixels, thresholds, alone=False):
+        return self.passing(self.found, thresholds)
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)
@@ -65,6 +65,22 @@ def test_long_neighbours_across_one_seam_share_their_second_look():
     runtime = PaintedRuntime()
     assert_one_box_each(find(paint(1024, 512, truth), runtime, tile=512), truth)
     assert len(runtime.windows) <= 4
+
+
+def test_a_second_look_is_for_the_branch_of_the_cut_object_alone():
+    """The ship lies in a corner of the harbor's bounds, where a look for the harbor would otherwise report it anew."""
+
+    class Drifting(PaintedRuntime):
+        def predict(self, pixels, thresholds, alone=False):
+            found = super().predict(pixels, thresholds)
+            return replace(found, scores=found.scores + 0.01 * (pixels.shape[1] not in (352, 608)))
+
+    ship, harbor = (BranchSpec((name,), HeadSpec()) for name in ("ship", "harbor"))
+    truth = [(420, 310, 30, 12, 0), (520, 256, 400, 30, 0.5)]
+    runtime = Drifting(replace(painted_spec(), branches=(ship, harbor)))
+    found = find(paint(1024, 512, truth, [0, 1]), runtime, tile=512)
+    assert_one_box_each(found, truth)
+    assert dict(zip(found.labels.tolist(), found.scores.round(2).tolist(), strict=True)) == {0: 0.9, 1: 0.91}
 
 
 def test_thousands_of_objects_in_a_tile_are_all_reported():

@@ -37,8 +37,8 @@ def test_the_exported_graph_reads_the_same_patches(bands, exact, exact_cpu, monk
     model = random_model(bands=bands, patch=8)
     pixels = np.random.default_rng(0).integers(0, 256, (96, 160, bands), np.uint8)
     exported = OpenVinoRuntime(model, exact)
-    ours, theirs = (runtime.predict(pixels, 0.0) for runtime in (exported, TorchRuntime(model)))
+    ours, theirs = (runtime.predict(pixels, [0.0]) for runtime in (exported, TorchRuntime(model)))
     assert len(ours) == len(theirs) > 0
     # A sample on the edge between two pixels may fall to either.
     assert np.quantile(iou(ours.xywha, theirs.xywha).diagonal(), 0.02) > 0.999
-    assert not len(exported.predict(pixels, 5.0))
+    assert not len(exported.predict(pixels, [5.0]))

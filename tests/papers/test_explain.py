@@ -42,6 +42,19 @@ def test_the_evidence_is_that_of_the_detection(kind):
     assert evidence.changes[2, 6, 12] == pytest.approx(moved.item() - evidence.score, abs=1e-5)
 
 
+def test_an_added_class_is_explained_with_its_likeness():
+    network, pixels = Network.from_model(random_model(("ship",), more=[("car",)])), noise(1, 128, 192)
+    with torch.no_grad():
+        found = network(pixels, torch.tensor(0.01))
+    best = (found.scores * (found.labels == 1)).argmax()
+    examination, box = Examination(network, pixels[0].numpy()), found.boxes[best].double().numpy()
+    evidence = examination.evidence(box, 1)
+    assert evidence.score == pytest.approx(found.scores[best].item(), abs=1e-5)
+    assert np.abs(evidence.changes[:, 8, 8]).max() < 1e-5
+    network.likeness(1).strengths.zero_()
+    assert examination.evidence(box, 1).score > 1.01 * evidence.score
+
+
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("explain")

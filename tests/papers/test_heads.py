@@ -76,12 +76,12 @@ def test_the_exported_graph_agrees_at_another_size(kind):
         threshold = scores[gap : gap + 2].mean()
         expected = network(pixels, threshold)
     runtime = open_runtime(model, "openvino")
-    found = runtime.predict(pixels[0].numpy(), float(threshold))
+    found = runtime.predict(pixels[0].numpy(), [float(threshold)])
     assert found.labels.tolist() == expected.labels.tolist()
     assert np.abs(found.scores - expected.scores.numpy()).max() < 1e-3
     apart = np.linalg.norm(found.corners[:, :, None] - corners(expected.boxes.numpy())[:, None], axis=-1)
     assert apart.min(axis=2).max() < 0.1
-    assert not len(runtime.predict(pixels[0].numpy(), 1.0))
+    assert not len(runtime.predict(pixels[0].numpy(), [1.0]))
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ class PaintedRuntime:
         self.spec = spec or painted_spec()
         self.windows = []
 
-    def predict(self, pixels, threshold, alone=False):
+    def predict(self, pixels, thresholds, alone=False):
         assert pixels.shape[0] % self.spec.stride == 0 == pixels.shape[1] % self.spec.stride
         self.windows.append(pixels.shape[:2])
         patches, _ = cv2.findContours((pixels[..., 2] > 147).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
@@ -44,7 +44,11 @@ class PaintedRuntime:
             boxes.append((x + 0.5, y + 0.5, width + 1, height + 1, np.radians(degrees)))
             labels.append(max(round(pixels[int(y), int(x), 0] / 50) - 1, 0))
         found = Boxes(np.array(boxes, float).reshape(-1, 5), np.array(labels, int), np.full(len(boxes), 0.9))
-        return found[found.scores > threshold]
+        return self.passing(found, thresholds)
+
+    def passing(self, found, thresholds):
+        counts = [len(branch.classes) for branch in self.spec.branches]
+        return found[found.scores > np.repeat(thresholds, counts)[found.labels]]
 
 
 def assert_one_box_each(found, xywha, least=0.75):

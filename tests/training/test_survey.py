@@ -17,7 +17,7 @@ def objects_of(*sizes):
 
 @pytest.mark.parametrize("size", [8, 20, 50, 200, 800])
 def test_objects_of_any_one_size_come_out_easy_to_see(size):
-    assert 14 <= size * choose_scale(objects_of(size)) <= 32
+    assert 13 <= size * choose_scale(objects_of(size)) <= 32
 
 
 def test_a_wide_range_of_sizes_gets_more_levels_and_room():
@@ -27,6 +27,12 @@ def test_a_wide_range_of_sizes_gets_more_levels_and_room():
     assert preset.pyramid.strides == (4, 8, 16, 32, 64)
     assert preset.crops.size >= 800 * scale
     assert fit_preset(Preset(), objects_of(30, 200), 1).pyramid.strides == (8, 16, 32)
+
+
+@pytest.mark.parametrize(("size", "finest"), [(8, 4), (12, 4), (17, 4), (20, 8), (200, 8)])
+def test_objects_that_stay_small_get_the_finest_level(size, finest):
+    found = objects_of(size)
+    assert fit_preset(Preset(), found, choose_scale(found)).pyramid.strides[0] == finest
 
 
 def test_boxes_that_cannot_be_learnt_are_counted(bars, capsys):

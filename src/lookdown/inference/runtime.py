@@ -3,6 +3,7 @@
 import os
 import platform
 import shutil
+from collections.abc import Sequence
 from typing import Literal, Protocol, get_args
 
 import numpy as np
@@ -27,8 +28,8 @@ class Runtime(Protocol):
     feeders: int
     """How many threads it takes to keep it busy."""
 
-    def predict(self, pixels: NDArray[np.uint8], threshold: float, alone: bool = False) -> Boxes:
-        """Candidates above `threshold` in (H, W, C) pixels, before suppression.
+    def predict(self, pixels: NDArray[np.uint8], thresholds: Sequence[float], alone: bool = False) -> Boxes:
+        """Candidates above their branches' thresholds in (H, W, C) pixels, before suppression.
 
         Threads may call this at once. `alone` says that none will, so that this window can have all cores.
         """

@@ -12,7 +12,7 @@ from lookdown.inference.merge import suppress, vote
 from lookdown.inference.plan import Plan
 from lookdown.inference.runtime import Runtime
 from lookdown.inference.scale import match_scale
-from lookdown.inference.windows import Bounds, Grid, Rect, touching
+from lookdown.inference.windows import Grid, Rect, touching
 
 if TYPE_CHECKING:
     import shapely
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 LOOKS = 5
 """How often a cut object is looked at again, each time with room for nearly twice its length."""
-FRAGMENT_SCORE = 0.75
-"""The share of its threshold that a cut object must reach to get a second look: a part scores less than the whole."""
+UNREACHED = 2.0
+"""A threshold at which a branch has no candidates."""
 VOTING_HEADS = ("sparse-points", "light-gfl")
 """The papers' heads keep the papers' plain suppression."""
 
@@ -44,29 +44,32 @@ class Scan:
     """Whether this is the runtime's only work."""
 
     @property
-    def thresholds(self) -> NDArray[np.float64]:
-        spec, score = self.runtime.spec, self.plan.score
-        return np.array(spec.thresholds) if score is None else np.full(len(spec.classes), score)
+    def owners(self) -> NDArray[np.int64]:
+        """The branch of each class."""
+        counts = [len(branch.classes) for branch in self.runtime.spec.branches]
+        return np.repeat(np.arange(len(counts)), counts)
 
     def search(self, tile: Rect) -> Boxes:
         """The objects of a tile, in model pixels. The next tile may also report those on the seam."""
         window = self.plan.grid.window(tile)
-        found = self._look(window, bool(self.plan.grid.inner_edges(window).any()))
+        found = self._look(window, self.owners)
         found = self._whole(found[_centred_in(found, tile)], window, tile, LOOKS)
-        return found[found.scores >= self.thresholds[found.labels]]
+        return found[found.scores >= (self.plan.score or 0)]
 
-    def _look(self, window: Rect, fragments: bool = True) -> Boxes:
-        """One box for each object in a window, none of them in the void."""
+    def _look(self, window: Rect, branches: NDArray[np.int64]) -> Boxes:
+        """One box for each of these branches' objects in a window, none of them in the void."""
         x0, y0, x1, y1 = window
         patch = self.raster.read(x0, y0, x1 - x0, y1 - y0, self.plan.scale)
         if patch.valid is not None and not patch.valid.any():
             return Boxes.empty()
-        thresholds = self.thresholds
-        if fragments:
-            thresholds = np.minimum(thresholds, np.multiply(self.runtime.spec.thresholds, FRAGMENT_SCORE))
-        found = self.runtime.predict(patch.pixels, float(thresholds.min()), self.alone)
-        sound = np.isfinite(found.xywha).all(axis=1) & (found.xywha[:, 2:4] > 0).all(axis=1)
-        candidates = found[sound & (found.scores >= thresholds[found.labels])]
+        # A part scores less than the whole, so a score above the model's own is asked only of the whole.
+        most = 1 if self.plan.score is None else self.plan.score
+        thresholds = [
+            min(branch.threshold, most) if index in branches else UNREACHED
+            for index, branch in enumerate(self.runtime.spec.branches)
+        ]
+        found = self.runtime.predict(patch.pixels, thresholds, self.alone)
+        candidates = found[np.isfinite(found.xywha).all(axis=1) & (found.xywha[:, 2:4] > 0).all(axis=1)]
         found = suppress(candidates, self.plan.oriented)
         if all(branch.head.kind in VOTING_HEADS for branch in self.runtime.spec.branches):
             found = vote(found, candidates)
@@ -75,14 +78,13 @@ class Scan:
         return Boxes(np.add(found.xywha, [x0, y0, 0, 0, 0]), found.labels, found.scores)
 
     def _whole(self, found: Boxes, window: Rect, tile: Rect, looks: int) -> Boxes:
-        """Replace the boxes that `window` cut by what larger windows around them show."""
-        bounds: Bounds = found.bounds
-        cut = self.plan.grid.cut(bounds, window).any(axis=1)
+        """Replace the boxes that `window` cut by what their branches see in larger windows around them."""
+        cut = self.plan.grid.cut(found.bounds, window).any(axis=1)
         if not looks or not cut.any():
             return found
-        parts = [found[~cut]]
-        for look, fragments in self.plan.grid.second_looks(bounds[cut], window):
-            seen = self._look(look)
+        parts, found = [found[~cut]], found[cut]
+        for look, members in self.plan.grid.second_looks(found.bounds, window):
+            seen, fragments = self._look(look, self.owners[found.labels[members]]), found[members].bounds
             bounds, centres = seen.bounds, np.tile(fragments[:, :2] + fragments[:, 2:], 2) / 2
             # A box that is cut here as well is followed up only if it may be the rest of a fragment.
             cut = self.plan.grid.cut(bounds, look).any(axis=1)

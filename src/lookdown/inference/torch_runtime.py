@@ -1,5 +1,6 @@
 """The network in PyTorch: for CUDA and Apple GPUs, and the reference on a CPU."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from threading import Lock
 
@@ -19,7 +20,7 @@ GPU_BATCH = 4
 @dataclass(eq=False)
 class _Request:
     pixels: NDArray[np.uint8]
-    threshold: float
+    thresholds: Sequence[float]
     found: Boxes | None = None
 
 
@@ -36,13 +37,13 @@ class TorchRuntime:
         self.name = f"torch on {self._device.type}"
         self.feeders = 2 * self._batch
 
-    def predict(self, pixels: NDArray[np.uint8], threshold: float, alone: bool = False) -> Boxes:
-        request = _Request(pixels, threshold)
+    def predict(self, pixels: NDArray[np.uint8], thresholds: Sequence[float], alone: bool = False) -> Boxes:
+        request = _Request(pixels, thresholds)
         self._waiting.append(request)
         with self._busy:
             if request.found is None:
                 self._waiting.remove(request)
-                alike = [r for r in self._waiting if r.pixels.shape == pixels.shape and r.threshold == threshold]
+                alike = [r for r in self._waiting if r.pixels.shape == pixels.shape and r.thresholds == thresholds]
                 self._run([request, *alike[: self._batch - 1]])
                 for served in alike[: self._batch - 1]:
                     self._waiting.remove(served)
@@ -51,10 +52,10 @@ class TorchRuntime:
 
     def _run(self, batch: list[_Request]) -> None:
         pixels = torch.from_numpy(np.stack([request.pixels for request in batch])).to(self._device)
-        threshold = torch.tensor(batch[0].threshold, dtype=torch.float32, device=self._device)
+        thresholds = torch.tensor(batch[0].thresholds, dtype=torch.float32, device=self._device)
         # cuDNN plans its convolutions anew for each shape of window, which takes as long as fifty passes without it.
         with torch.inference_mode(), autocast(self._device), torch.backends.cudnn.flags(enabled=False):
-            image, boxes, scores, labels = (part.cpu() for part in self._network(pixels, threshold))
+            image, boxes, scores, labels = (part.cpu() for part in self._network(pixels, thresholds))
         found = Boxes(boxes.double().numpy(), labels.numpy(), scores.double().numpy())
         for index, request in enumerate(batch):
             request.found = found[image.numpy() == index]

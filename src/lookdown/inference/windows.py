@@ -66,17 +66,13 @@ class Grid:
     def window(self, tile: Rect) -> Rect:
         return self.around(np.add(tile, OUTWARD * MARGIN))
 
-    def inner_edges(self, window: Rect) -> NDArray[np.bool_]:
-        """(4,) which sides of a window have more ground behind them."""
-        return np.not_equal(window, self.extent)
-
     def cut(self, bounds: Bounds, window: Rect) -> NDArray[np.bool_]:
         """(N, 4) the sides on which each box may have been cut short by the window."""
         guard = np.minimum(GUARD + _length(bounds) / 16, LOOK_MARGIN * 0.75)
-        return np.asarray(((window - bounds) * OUTWARD < guard) & self.inner_edges(window))
+        return np.asarray(((window - bounds) * OUTWARD < guard) & np.not_equal(window, self.extent))
 
-    def second_looks(self, bounds: Bounds, window: Rect) -> list[tuple[Rect, Bounds]]:
-        """Windows with room for the rest of each cut box, and the boxes that each is for.
+    def second_looks(self, bounds: Bounds, window: Rect) -> list[tuple[Rect, list[int]]]:
+        """Windows with room for the rest of each cut box, and the indices of the boxes that each is for.
 
         Neighbours share a window where that is less work than one each.
         """
@@ -95,7 +91,7 @@ class Grid:
                     break
             else:
                 looks.append((own, [index]))
-        return [(self._common(look), bounds[members]) for look, members in looks]
+        return [(self._common(look), members) for look, members in looks]
 
     def _common(self, window: Rect) -> Rect:
         """The window grown to one of a few sizes: preparing for a new size costs a runtime more than a look."""

@@ -15,14 +15,16 @@ OPSET = 17
 OUTPUTS = ["image", "boxes", "scores", "labels"]
 
 
-def to_onnx(model: Model) -> onnx.ModelProto:
+def to_onnx(model: Model, by_branch: bool = False) -> onnx.ModelProto:
     """All branches in one graph, for any batch and any sides that are multiples of the stride.
 
     Its inputs and outputs are those of `Network.forward`; its metadata says how to prepare and read them.
+    `by_branch` gives each branch a threshold of its own.
     """
     spec = model.spec
     # At threshold 0 every site is a candidate, so the trace passes through every operation.
-    example = torch.zeros(2, 2 * spec.stride, 3 * spec.stride, spec.bands, dtype=torch.uint8), torch.tensor(0.0)
+    threshold = torch.zeros(len(spec.branches) if by_branch else ())
+    example = torch.zeros(2, 2 * spec.stride, 3 * spec.stride, spec.bands, dtype=torch.uint8), threshold
     axes = {"pixels": {0: "batch", 1: "height", 2: "width"}} | {name: {0: "candidates"} for name in OUTPUTS}
     network, buffer, names = Network.from_model(model), io.BytesIO(), list[str]()
     with (

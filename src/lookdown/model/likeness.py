@@ -35,12 +35,16 @@ class Likeness(nn.Module):
 
     def forward(self, maps: dict[int, Tensor], found: Found, threshold: Tensor) -> Found:
         """A branch's detections with their scores lowered, as far as they then pass the threshold."""
-        level = self.fine(maps[FINE]) + nn.functional.interpolate(self.coarse(maps[COARSE]), scale_factor=2.0)
-        seen = nn.functional.normalize(box_means(level, found.image, found.boxes))
-        likeness = (seen * nn.functional.embedding(found.labels, self.prototypes)).sum(1)
-        scores = found.scores * (self.strengths[found.labels] * (likeness - 1).clamp(-1, 0)).exp()
+        scores = found.scores * self.factors(maps, found.image, found.boxes, found.labels)
         kept = (scores > threshold).nonzero()[:, 0]
         return Found(*(column[kept] for column in found._replace(scores=scores)))
+
+    def factors(self, maps: dict[int, Tensor], image: Tensor, boxes: Tensor, labels: Tensor) -> Tensor:
+        """(N,) up to 1: what the scores of (N, 5) boxes are multiplied by."""
+        level = self.fine(maps[FINE]) + nn.functional.interpolate(self.coarse(maps[COARSE]), scale_factor=2.0)
+        seen = nn.functional.normalize(box_means(level, image, boxes))
+        likeness = (seen * nn.functional.embedding(labels, self.prototypes)).sum(1)
+        return (self.strengths[labels] * (likeness - 1).clamp(-1, 0)).exp()
 
 
 def box_means(level: Tensor, image: Tensor, boxes: Tensor) -> Tensor:

@@ -76,14 +76,18 @@ class Network(nn.Module):
         return cast(list[Tensor], self.pyramids[self.spec.branches[branch].pyramid](maps))
 
     def forward(self, pixels: Tensor, threshold: Tensor) -> Found:
-        """Detections above a scalar threshold in (B, H, W, bands) uint8 pixels; H and W are multiples of the stride."""
+        """Detections in (B, H, W, bands) uint8 pixels, whose H and W are multiples of the stride.
+
+        They pass the threshold, which is a scalar or has an entry for each branch.
+        """
         maps = self.backbone(pixels)
         pyramids = [pyramid(maps) for pyramid in self.pyramids]
         parts, first_label = [], 0
         for index, branch in enumerate(self.spec.branches):
-            found = self.head(index).predict(pyramids[branch.pyramid], pixels, threshold)
+            least = threshold[index] if threshold.ndim else threshold
+            found = self.head(index).predict(pyramids[branch.pyramid], pixels, least)
             if branch.likeness:
-                found = self.likeness(index)(maps, found, threshold)
+                found = self.likeness(index)(maps, found, least)
             boxes = found.boxes + torch.tensor([*branch.shift, 0, 0, 0], dtype=torch.float32, device=pixels.device)
             parts.append(found._replace(boxes=boxes, labels=found.labels + first_label))
             first_label += len(branch.classes)

@@ -83,7 +83,8 @@ class Examination:
             scores = head.scores(stages)[:, label]
         # Another runtime, or another window, gives slightly other numbers, and neighbours give nearly the same box.
         best = int((iou(boxes, box[None])[:, 0] ** 4 * to_host(scores)).argmax())
-        score, centre, stride = float(scores[best]), to_host(sites.centre[best]), float(sites.stride[best])
+        factor = self._likeness(branch, boxes[best], label)
+        score, centre, stride = factor * float(scores[best]), to_host(sites.centre[best]), float(sites.stride[best])
         if isinstance(head, GflHead):
             sides = to_host(head.sides(table[rows[best]][None])[0].softmax(1))
             distances = (np.arange(sides.shape[1]) - head.inset) * stride
@@ -95,8 +96,15 @@ class Examination:
         moves = (stages[0].points[best] + shifts[:, None] * which[:, None] for which in torch.eye(POINTS))
         moved = torch.stack([moved_scores(head, table, logits, same, points)[:, label] for points in moves])
         points, refined = (to_host(stage.points[best]) + centre for stage in (stages[0], stages[-1]))
-        changes = to_host(moved).reshape(POINTS, len(steps), len(steps)) - score
+        changes = factor * to_host(moved).reshape(POINTS, len(steps), len(steps)) - score
         return Evidence(boxes[best], score, centre, stride, points, refined, changes)
+
+    def _likeness(self, branch: int, box: Floats, label: int) -> float:
+        """The factor on the head's score for this box."""
+        if not self.network.spec.branches[branch].likeness:
+            return 1.0
+        found = torch.tensor([0]), torch.tensor(box, dtype=torch.float32)[None], torch.tensor([label])
+        return float(self.network.likeness(branch).factors(self.maps, *found))
 
     @torch.no_grad()
     def selections(self, valid: NDArray[np.bool_]) -> dict[str, Boxes]:

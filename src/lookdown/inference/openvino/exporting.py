@@ -5,13 +5,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+from lookdown.files import atomic
 from lookdown.geometry import nms, overlaps
-from lookdown.model.file import Model, save_model
+from lookdown.model.file import Model, load_model, save_model
 
 # Collecting PyTorch's garbage, while it is imported and at the end, would take a fifth of the time.
-_EXPORT = (
-    "import gc, os, sys; gc.disable(); import lookdown; lookdown.export(sys.argv[1], out=sys.argv[2]); os._exit(0)"
-)
+_EXPORT = f"import gc, os, sys; gc.disable(); import {__name__} as own; own.export(*sys.argv[1:]); os._exit(0)"
 
 
 def onnx_of(model: Model) -> bytes:
@@ -25,9 +24,19 @@ def onnx_of(model: Model) -> bytes:
                 _load_kernels()
             if out.exists():  # else the same fault shows below, with its own message
                 return out.read_bytes()
+    return _traced(model)
+
+
+def export(source: str, out: str) -> None:
+    """What the other process does."""
+    with atomic(Path(out)) as scratch:
+        scratch.write_bytes(_traced(load_model(source)))
+
+
+def _traced(model: Model) -> bytes:
     from lookdown.model.export import to_onnx
 
-    return bytes(to_onnx(model).SerializeToString())
+    return bytes(to_onnx(model, by_branch=True).SerializeToString())
 
 
 def _load_kernels() -> None:

@@ -1,7 +1,7 @@
 """Compiles the exported graph for this processor, once, and runs it."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from threading import Event, Lock
 from typing import Any, NamedTuple
 
@@ -88,20 +88,21 @@ class OpenVinoRuntime:
         self._loaded: dict[int, list[Any]] = {}
         self._idle: dict[int, list[list[Any]]] = {1: [], self._streams: []}
 
-    def predict(self, pixels: NDArray[np.uint8], threshold: float, alone: bool = False) -> Boxes:
+    def predict(self, pixels: NDArray[np.uint8], thresholds: Sequence[float], alone: bool = False) -> Boxes:
         streams = 1 if alone else self._streams
         requests = self._borrow(streams, pixels.shape[0] * pixels.shape[1] <= LARGEST_PHOTO)
         with _warming:
             if not _warm.is_set():
-                self._run(requests, np.zeros((self.spec.stride, self.spec.stride, self.spec.bands), np.uint8), 0)
+                blank = np.zeros((self.spec.stride, self.spec.stride, self.spec.bands), np.uint8)
+                self._run(requests, blank, [0] * len(thresholds))
                 _warm.set()
-        found = self._run(requests, pixels, threshold)
+        found = self._run(requests, pixels, thresholds)
         self._idle[streams].append(requests)
         return found
 
     @staticmethod
-    def _run(requests: list[Any], pixels: NDArray[np.uint8], threshold: float) -> Boxes:
-        known: dict[str, Any] = {"pixels": pixels[None], "threshold": np.array(threshold, np.float32)}
+    def _run(requests: list[Any], pixels: NDArray[np.uint8], thresholds: Sequence[float]) -> Boxes:
+        known: dict[str, Any] = {"pixels": pixels[None], "threshold": np.array(thresholds, np.float32)}
         parts: list[Boxes] = []
         for request in requests:
             if picked := [port.any_name for port in request.model_inputs if port.any_name.startswith(PICKED)]:
