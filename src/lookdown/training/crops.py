@@ -22,6 +22,8 @@ from lookdown.training.sources import Source
 from lookdown.training.window import Window, cut_window
 
 SMALLEST_CELL = 48
+SMALL_OBJECT = 32
+"""From this length on, the ground shown around an object grows with the root of it."""
 STRANGE_OCTAVES = -1.2, 0.5
 STRANGE_COLOURS = 0.3
 """The share of the windows without any object that have their bands shuffled, in a recipe with `strange`."""
@@ -105,6 +107,8 @@ class Crops:
         cell = room
         if self.recipe.mosaic:
             context = np.exp(random.uniform(*np.log(self.recipe.context)) + random.uniform(-0.3, 0.3, 2))
+            # Only the water around them tells a bridge from a road, or a harbor from a car park.
+            context *= np.sqrt(max(pose.extent.max() / SMALL_OBJECT, 1) if pose.extent.any() else 2)
             wanted = pose.extent * 1.15 + context if pose.extent.any() else context + 2 * SMALLEST_CELL
             cell = np.maximum(np.ceil(wanted / 8).astype(int) * 8, SMALLEST_CELL)
             cell = np.where(room - cell < SMALLEST_CELL, room, cell)

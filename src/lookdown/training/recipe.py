@@ -16,7 +16,7 @@ class Cropping:
     mosaic: bool = True
     """Fill a crop with many small windows, each around an object, in place of one large window."""
     context: tuple[float, float] = (24, 128)
-    """The range of ground that a mosaic window adds to its object's width and height."""
+    """The range of ground that a mosaic window adds to a small object's width and height. Larger ones get more."""
     background: float = 0.25
     """The share of windows that are placed at random, not on an object."""
     revisits: int = 2
@@ -28,9 +28,9 @@ class Cropping:
     rotate: bool = True
     turns: int = 4
     """Where windows do not rotate, they take one of 4 quarter turns, 2 half turns or 1. They are mirrored as well."""
-    zoom: float = 1.3
+    zoom: float = 1.6
     """Windows are enlarged or reduced by up to this factor."""
-    colour: float = 0.25
+    colour: float = 0.35
     """The strength of changes to brightness, contrast and saturation."""
 
 
