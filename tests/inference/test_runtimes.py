@@ -3,6 +3,7 @@ import platform
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from lookdown.inference.openvino.split import read_graph, split
 from lookdown.inference.runtime import open_runtime
 from lookdown.inference.torch_runtime import TorchRuntime
 from lookdown.model.export import to_onnx
-from lookdown.model.file import load_model, save_model
+from lookdown.model.file import Model, load_model, save_model
 from lookdown.model.network import Network
 from lookdown.model.ranges import with_ranges
 
@@ -118,6 +119,16 @@ def test_a_model_with_ranges_runs_in_int8_near_to_float32(model, tmp_path):
     assert runtime.name == "OpenVINO in int8"
     assert found.scores.tolist() != exact.scores.tolist()
     assert np.corrcoef(np.log(found.scores), np.log(exact.scores))[0, 1] > 0.9
+
+
+def test_a_later_branch_changes_nothing_of_the_first_in_int8(model):
+    spec = replace(model.spec, pyramids=model.spec.pyramids[:1], branches=model.spec.branches[:1])
+    own = {name: value for name, value in model.weights.items() if name.split(".")[1] != "1"}
+    first = with_ranges(Model(spec, own), [crops(0)])
+    both, pixels = with_ranges(model, [crops(1) // 2], extended=first), crops(2)[0].numpy()
+    before, after = OpenVinoRuntime(first).predict(pixels, [0.01]), OpenVinoRuntime(both).predict(pixels, [0.01, 2])
+    assert before.scores.tolist() != []
+    assert after.scores == pytest.approx(before.scores, abs=1e-5)
 
 
 def test_an_extended_model_keeps_its_ranges_or_its_lack_of_them(model):

@@ -24,8 +24,9 @@ def quantise(graph: Any, model: Model) -> None:
     """Rewrite the model's graph, whose convolutions bear their modules' names."""
     ranges, convolutions = model.ranges, feature_convolutions(graph)
     named = {node.friendly_name.split("/")[0]: node for node in convolutions if _weights(node).size}
-    # In order of their names, a first branch comes before later ones, and sets the steps of a map that they share.
-    layers = [(named[name], ranges[name]) for name in sorted(named) if name in ranges]
+    # A map's first reader sets its steps. That must be of the first branch, whose results would otherwise change.
+    order = sorted(named, key=lambda name: (name.startswith("likenesses"), name))
+    layers = [(named[name], ranges[name]) for name in order if name in ranges]
     if not layers:
         return
     careful = [node for node, _ in layers if _weights(node)[0].size <= CAREFUL]

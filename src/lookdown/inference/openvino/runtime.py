@@ -130,6 +130,7 @@ class OpenVinoRuntime:
             "NUM_STREAMS": str(streams),
             "INFERENCE_NUM_THREADS": self._threads,
             "ENABLE_CPU_PINNING": False,
+            "SNIPPETS_MODE": "DISABLE",  # these fused kernels save less than compiling them costs at every start
         }
 
     def _compile(self, model: Model, precision: str) -> list[_Stage]:
