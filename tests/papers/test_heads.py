@@ -75,7 +75,7 @@ def test_the_exported_graph_agrees_at_another_size(kind):
         gap = int(scores.diff().argmin())  # a threshold that no score is near
         threshold = scores[gap : gap + 2].mean()
         expected = network(pixels, threshold)
-    runtime = open_runtime(model, "openvino")
+    runtime = open_runtime(model, "openvino-float32")
     found = runtime.predict(pixels[0].numpy(), [float(threshold)])
     assert found.labels.tolist() == expected.labels.tolist()
     assert np.abs(found.scores - expected.scores.numpy()).max() < 1e-3

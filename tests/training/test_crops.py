@@ -34,7 +34,7 @@ def sources(folder, scale=1.0, cached=True):
 @pytest.mark.parametrize("scale", [0.6, 1.0, 2.0])
 def test_boxes_and_peaks_stay_on_their_objects(bars, scale):
     crops, classes, checked = Crops(sources(bars, scale), 2, PLAIN, 0), read_dataset(bars).classes, 0
-    for batch in (crops[step] for step in range(4)):
+    for batch in (crops[step] for step in range(6)):
         targets = batch.targets
         for image, label, quad, peaks in zip(
             targets.image, targets.boxes.labels, targets.boxes.corners, targets.peaks, strict=True

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from lookdown.training.budget import CLOSING_SECONDS, Budget
+from lookdown.training.budget import CLOSING_SECONDS, GROUND_STEPS, Budget
 from lookdown.training.checkpoint import Progress
 from lookdown.training.optimiser import orthogonalise, rate_factor
 from lookdown.training.recipe import Schedule
@@ -35,5 +35,5 @@ def test_a_timed_run_ends_in_time_and_a_pause_skips_no_schedule(monkeypatch):
         clock[0] += duration
         budget.advance(progress, duration)
         shares.append(progress.done)
-    assert clock[0] == pytest.approx(100 - CLOSING_SECONDS - 5, abs=0.5)
+    assert clock[0] == pytest.approx(100 - CLOSING_SECONDS - 0.5 * (10 + GROUND_STEPS), abs=0.5)
     assert torch.tensor(shares).diff().max() < 0.03

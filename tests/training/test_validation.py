@@ -5,7 +5,7 @@ from support.shapes import TINY, write_bars
 import lookdown
 from lookdown.formats.dataset import Dataset, LabelledImage
 from lookdown.geometry import Boxes
-from lookdown.training.budget import Budget
+from lookdown.training.budget import GROUND_STEPS, Budget
 from lookdown.training.checkpoint import Progress
 from lookdown.training.sample import model_pixels, sample
 from lookdown.training.validation import apart_from
@@ -36,7 +36,7 @@ def test_a_large_validation_set_takes_only_its_share_of_the_time(monkeypatch):
     budget = Budget(10, None, 400, 0, closing_steps=5000)
     while progress.done < 1:
         budget.advance(progress, 1)
-    assert progress.step == pytest.approx(300, abs=6)
+    assert progress.step == pytest.approx(300 - GROUND_STEPS, abs=6)
     assert budget.affordable == pytest.approx(100 / 5000)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.grad import conv2d_weight
 
 STRIP = 3
 
@@ -20,7 +21,7 @@ class _Convolve(torch.autograd.Function):
         return nn.functional.conv2d(maps, filters, None, stride, padding, groups=len(filters))
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
         (maps, filters), (down, across) = ctx.saved_tensors, ctx.padding
         channels, _, height, width = filters.shape
         kind = maps.dtype if ctx.stride == (1, 1) else torch.float32
@@ -31,7 +32,7 @@ class _Convolve(torch.autograd.Function):
         padded, of_filters = nn.functional.pad(maps, (across, across, down, down)), torch.empty_like(filters)
         for left in {*range(0, width - STRIP, STRIP), width - STRIP}:
             seen = padded[..., left : left + padded.shape[3] - width + STRIP]
-            of_filters[..., left : left + STRIP] = nn.grad.conv2d_weight(
+            of_filters[..., left : left + STRIP] = conv2d_weight(  # type: ignore[no-untyped-call]
                 seen, (channels, 1, height, STRIP), gradient, ctx.stride, groups=channels
             )
         return of_maps.to(maps.dtype), of_filters, None, None
