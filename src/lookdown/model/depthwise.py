@@ -32,7 +32,7 @@ class _Convolve(torch.autograd.Function):
         padded, of_filters = nn.functional.pad(maps, (across, across, down, down)), torch.empty_like(filters)
         for left in {*range(0, width - STRIP, STRIP), width - STRIP}:
             seen = padded[..., left : left + padded.shape[3] - width + STRIP]
-            of_filters[..., left : left + STRIP] = conv2d_weight(  # type: ignore[no-untyped-call]
+            of_filters[..., left : left + STRIP] = conv2d_weight(
                 seen, (channels, 1, height, STRIP), gradient, ctx.stride, groups=channels
             )
         return of_maps.to(maps.dtype), of_filters, None, None
